@@ -1,0 +1,35 @@
+"""What a benchmark case is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Side:
+    """One implementation of a case's work.
+
+    `run` does the work once and returns when it is finished; its first call counts as compilation.
+    `result` gives NumPy arrays (any pytree) that must agree with jtool's before anything is timed.
+    """
+
+    run: Callable[[], Any]
+    result: Callable[[], Any] | None = None  # None for a floor, which computes something else
+
+
+# Sides are built on demand, so that one can be measured alone in a process of its own.
+Builder = Callable[[], Side]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One piece of work, done by jtool, by its peers and, as bare as possible, by its floor."""
+
+    name: str
+    work: str  # the size, in words
+    jtool: Builder
+    peers: Mapping[str, Builder]  # variants such as "pyg/eager" report their fastest as "pyg"
+    floor: Builder
+    targets: Mapping[str, float] = field(default_factory=dict)  # peer (or "floor") → speed-up
+    tolerance: float = 1e-4
+    whole_process: bool = False  # `run` starts a process: no warm-up, and the child's peak memory

@@ -1,0 +1,1 @@
+"""File formats, data set layouts, labels, the feature cache and the simulator."""

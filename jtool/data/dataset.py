@@ -1,0 +1,88 @@
+"""What every data source becomes: cuts or a feature table, wear, and facts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Signals(NamedTuple):
+    """One cut's recording."""
+
+    sensors: tuple[str, ...]
+    values: np.ndarray  # [sensor, sample], float32
+
+
+class Cut(Protocol):
+    """A recording that has not been read yet. `read` may be called from any thread."""
+
+    @property
+    def tool(self) -> str: ...
+
+    @property
+    def number(self) -> int: ...
+
+    @property
+    def label(self) -> str:
+        """How messages name this cut: its file, where it has one."""
+
+    def fingerprint(self) -> str:
+        """A cheap cache key that changes whenever `read` could give another result."""
+
+    def read(self) -> Signals: ...
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """One row per cut, grouped by tool, in cut order."""
+
+    tools: np.ndarray  # [row], str
+    cuts: np.ndarray  # [row], int
+    values: np.ndarray  # [row, sensor, feature], float32; not finite where a cut is corrupt
+    sensors: tuple[str, ...]
+    features: tuple[str, ...]
+
+    def take(self, rows: np.ndarray) -> "FeatureTable":
+        """The table of the rows that a mask or an index picks."""
+        return FeatureTable(
+            self.tools[rows], self.cuts[rows], self.values[rows], self.sensors, self.features
+        )
+
+
+class Wear(NamedTuple):
+    """One tool's measured flank wear."""
+
+    cuts: np.ndarray  # [measurement], int, rising
+    mm: np.ndarray  # [measurement, edge], NaN where an edge was not measured
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known about a data set, from its layout, its `dataset.toml` and the flags."""
+
+    sample_rate_hz: float | None = None
+    wear_unit: str | None = None
+    wear_limit_mm: float | None = None
+    sensors: tuple[str, ...] | None = None
+    state_last_cuts: tuple[int, int] | None = None
+    state_wear_limits_mm: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Raw `cuts` (grouped by tool, in cut order) or a `table`, never both."""
+
+    name: str
+    facts: Facts
+    wear: Mapping[str, Wear]  # tools without labels are absent
+    cuts: tuple[Cut, ...] = ()
+    table: FeatureTable | None = None
+    simulated: bool = False
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The tools' names, in natural order."""
+        if self.table is not None:
+            return tuple(dict.fromkeys(self.table.tools.tolist()))
+        return tuple(dict.fromkeys(cut.tool for cut in self.cuts))
