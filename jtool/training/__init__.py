@@ -1,0 +1,1 @@
+"""One compiled training loop, with its steps, losses and checkpoints."""
