@@ -11,13 +11,15 @@ class Side:
 
     `run` does the work once and returns when it is finished; its first call counts as compilation.
     `result` gives NumPy arrays (any pytree) that must agree with jtool's before anything is timed.
+    It is called once, after the first `run`. `Case.tolerance` is both relative and absolute.
     """
 
     run: Callable[[], Any]
     result: Callable[[], Any] | None = None  # None for a floor, which computes something else
+    peak_bytes: Callable[[], int] | None = None  # for work that is done outside this process
 
 
-# Sides are built on demand, so that one can be measured alone in a process of its own.
+# Sides are built on demand, so that only one case's data is in memory at a time.
 Builder = Callable[[], Side]
 
 
@@ -25,7 +27,7 @@ Builder = Callable[[], Side]
 class Case:
     """One piece of work, done by jtool, by its peers and, as bare as possible, by its floor."""
 
-    name: str
+    name: str  # a width case is "<headline case>/<size>", and stays out of the chart
     work: str  # the size, in words
     jtool: Builder
     peers: Mapping[str, Builder]  # variants such as "pyg/eager" report their fastest as "pyg"

@@ -1,0 +1,1 @@
+"""jtool timed beside its peers: `python -m benchmarks`."""
