@@ -1,0 +1,36 @@
+"""Arithmetic whose value and gradient stay finite on dead channels, and sums that share a pass."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+@jax.custom_jvp
+def ratio(top: Array, bottom: Array) -> Array:
+    """`top / bottom`, and 0 where `bottom` is 0."""
+    return jnp.where(bottom == 0, 0, top / jnp.where(bottom == 0, 1, bottom))
+
+
+@ratio.defjvp
+def _ratio_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    """The usual rule squares `bottom`, which leaves float32's range long before the result does."""
+    value = ratio(*primals)
+    inverse = ratio(jnp.ones_like(value), primals[1])
+    return value, (tangents[0] - value * tangents[1]) * inverse
+
+
+@jax.custom_jvp
+def root(x: Array) -> Array:
+    """The square root, with slope 0 at 0."""
+    return jnp.sqrt(x)
+
+
+@root.defjvp
+def _root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    value = root(*primals)
+    return value, tangents[0] * ratio(jnp.full_like(value, 0.5), value)
+
+
+def sums(*terms: Array) -> tuple[Array, ...]:
+    """Each term's sum over the last axis."""
+    return tuple(term.sum(-1) for term in terms)
