@@ -37,8 +37,7 @@ class SharedAdjacency:
         return np.array(self.rows)
 
 
-@struct.dataclass
-class DenseGraphs:
+class DenseGraphs(struct.PyTreeNode):
     """A batch of graphs with the same number of node slots each. A mask of None hides nothing.
 
     A slot outside `node_mask` is empty and has no edges. A graph outside `graph_mask` is padding:
@@ -57,6 +56,15 @@ class DenseGraphs:
             return self.adjacency
         matrix = jnp.asarray(self.adjacency.matrix, self.nodes.dtype)
         return jnp.broadcast_to(matrix, (len(self.nodes), *matrix.shape))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it is known when compiling that every graph is complete and unweighted."""
+        return (
+            self.node_mask is None
+            and isinstance(self.adjacency, SharedAdjacency)
+            and self.adjacency == SharedAdjacency.complete(self.nodes.shape[1])
+        )
 
     @property
     def occupied(self) -> Bool[Array, "graph node"]:

@@ -1,0 +1,36 @@
+"""Batch normalisation over the real nodes of a batch."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+
+class MaskedBatchNorm(nn.Module):
+    """PyTorch's batch norm, with statistics from the rows in `mask` only."""
+
+    momentum: float = 0.9
+    epsilon: float = 1e-5
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "graph node feature"], mask: Bool[Array, "graph node"], *, train: bool
+    ) -> Float[Array, "graph node feature"]:
+        shape = x.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, shape)
+        bias = self.param("bias", nn.initializers.zeros, shape)
+        running_mean = self.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
+        running_var = self.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
+        mean, var = running_mean.value, running_var.value
+        if train:
+            count = mask.sum().astype(x.dtype)
+            share = mask[..., None] / jnp.maximum(count, 1)
+            mean = jnp.sum(share * x, (0, 1))
+            var = jnp.sum(share * (x - mean[None, None]) ** 2, (0, 1))
+            if not self.is_initializing():
+                rate = jnp.where(count > 1, 1 - self.momentum, 0)
+                unbiased = var * count / jnp.maximum(count - 1, 1)
+                running_mean.value += rate * (mean - running_mean.value)
+                running_var.value += rate * (unbiased - running_var.value)
+        gain = scale * lax.rsqrt(var + self.epsilon)
+        return (x - mean[None, None]) * gain[None, None] + bias[None, None]
