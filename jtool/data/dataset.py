@@ -79,6 +79,7 @@ class Dataset:
     cuts: tuple[Cut, ...] = ()
     table: FeatureTable | None = None
     simulated: bool = False
+    wear_limit_from_flag: bool = False
 
     @property
     def tools(self) -> tuple[str, ...]:

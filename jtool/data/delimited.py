@@ -1,0 +1,193 @@
+"""The one reader of delimited text, plain or gzipped: signals, wear files and feature tables.
+
+polars parses a block of lines straight to numbers. A block that it refuses is read again cell by
+cell, which either takes the untidy cells or names the line and column of the bad one.
+"""
+
+import codecs
+import csv
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from jtool.data.dialect import MISSING, Dialect, sniff, uses_decimal_comma
+from jtool.errors import JtoolError
+
+MAX_CELLS = 1_000_000_000  # 20 minutes of 16 channels at 50 kHz
+_PROBE_BYTES = 128 << 20  # of text, from which the whole file's cells are projected
+_BLOCK_BYTES = 16 << 20
+_LINE_BYTES = 1 << 20
+_HEAD_LINES = 100
+
+# Column index → type. A float may be missing; an Int64 or a String is a key, and must be there.
+Columns = Mapping[int, type[pl.DataType]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A delimited file whose first lines have been looked at."""
+
+    path: Path
+    dialect: Dialect
+    start: int  # bytes above the first row of data
+
+    @classmethod
+    def open(cls, path: Path) -> "Sheet":
+        with _stream(path) as stream:
+            head = b"".join(stream.readline(_LINE_BYTES) for _ in range(_HEAD_LINES))
+            if b"\0" in head:
+                raise UnicodeError
+            lines = head.splitlines(keepends=True)[:_HEAD_LINES]
+            dialect = sniff([line.decode("utf-8-sig") for line in lines])
+        mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+        return cls(path, dialect, sum(map(len, lines[: dialect.skip])) or mark)
+
+    def read(self, columns: Columns) -> pl.DataFrame:
+        """The chosen columns, in the order given, without the empty rows."""
+        return pl.concat(self.blocks(columns))
+
+    def blocks(self, columns: Columns) -> Iterator[pl.DataFrame]:
+        """`read`, a block of lines at a time."""
+        separator = self.dialect.separator
+        numbers = [i for i, kind in columns.items() if kind != pl.String]
+        with _stream(self.path) as stream:
+            sample = [cell for i in numbers for cell in self.dialect.sample[i]]
+            comma = uses_decimal_comma(sample, separator)
+            stream.seek(self.start)
+            line = self.dialect.skip + 1
+            while block := _next_block(stream):
+                if comma is None and separator != "," and (b"," in block or b"." in block):
+                    comma = block.count(b",") > block.count(b".")
+                frame = self._parse(block, columns, bool(comma))
+                if frame is None:
+                    frame = self._parse_cells(block, columns, bool(comma), line)
+                if stream.peek(1):
+                    line += block.count(b"\n")
+                    _check_size(stream, line * len(self.dialect.names))
+                yield frame
+
+    def _spare(self, columns: Columns) -> list[int]:
+        """The columns that must stay empty: a value there means that its row has slipped."""
+        names, sample = self.dialect.names, self.dialect.sample
+        if not any(names):
+            return [i for i in range(len(names)) if i not in columns and not any(sample[i])]
+        return [i for i, name in enumerate(names) if i and not name]
+
+    def _parse(self, block: bytes, columns: Columns, comma: bool) -> pl.DataFrame | None:
+        """A tidy block's columns, or None for any other."""
+        if comma and b"." in block:
+            return None
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.dialect.separator,
+                schema={str(i): columns.get(i, pl.String) for i in range(len(self.dialect.names))},
+                decimal_comma=comma,
+                raise_if_empty=False,
+            )
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+        if all(column.has_nulls() for column in frame):
+            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        if any(frame[str(i)].count() for i in self._spare(columns)):
+            return None
+        chosen = [frame[str(i)] for i in columns]
+        chosen = [
+            c.str.strip_chars().replace("", None) if c.dtype == pl.String else c for c in chosen
+        ]
+        if any(column.has_nulls() for column in chosen if not column.dtype.is_float()):
+            return None
+        return pl.DataFrame(chosen)
+
+    def _parse_cells(self, block: bytes, columns: Columns, comma: bool, line: int) -> pl.DataFrame:
+        width, spare = len(self.dialect.names), self._spare(columns)
+        text = io.StringIO(block.decode("utf-8"), newline="")
+        reader = csv.reader(text, delimiter=self.dialect.separator, skipinitialspace=True)
+        rows, lines, offset = [], [], 0
+        for cells in reader:
+            row = [cell.strip() for cell in cells] + [""] * (width - len(cells))
+            if any(row[width:]) or any(row[i] for i in spare):
+                raise JtoolError(f"line {line + offset} has more values than there are columns")
+            if any(row):
+                rows.append(row)
+                lines.append(line + offset)
+            offset = reader.line_num
+        parsed = []
+        for i, kind in columns.items():
+            column = pl.Series(str(i), [row[i] for row in rows], pl.String)
+            values, bad = _convert(column, kind, comma)
+            if bad.any():
+                first = bad.arg_true()[0]
+                name = self.dialect.names[i]
+                place = f"line {lines[first]}, column {i + 1}" + (f" ({name})" if name else "")
+                raise JtoolError(f"{place}: {_complaint(column[first], kind, comma)}")
+            parsed.append(values)
+        return pl.DataFrame(parsed)
+
+
+def _convert(cells: pl.Series, kind: type[pl.DataType], comma: bool) -> tuple[pl.Series, pl.Series]:
+    """A column of text as `kind`, and a mask of the cells that are no such thing."""
+    if kind == pl.String:
+        return cells, cells == ""
+    text = cells.str.replace_all("−", "-", literal=True)
+    if comma:
+        text = text.str.replace_many([",", "."], [".", ","])
+    if kind == pl.Int64:
+        values = text.str.replace(r"\.0*$", "").cast(kind, strict=False)
+        return values, values.is_null()
+    values = text.cast(kind, strict=False)
+    return values, values.is_null() & ~cells.str.to_lowercase().is_in(MISSING)
+
+
+def _complaint(cell: str, kind: type[pl.DataType], comma: bool) -> str:
+    if not cell:
+        return "the cell is empty"
+    complaint = f"{cell[:40]!r} is not a {'whole ' if kind == pl.Int64 else ''}number"
+    if ("." if comma else ",") in cell:
+        complaint += f" in a file with decimal {'commas' if comma else 'points'}"
+    return complaint
+
+
+@contextmanager
+def _stream(path: Path) -> Iterator[io.BufferedReader]:
+    """A file's bytes, unzipped. Whatever goes wrong in the block is told with the file's name."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield cast(io.BufferedReader, stream)
+    except UnicodeError:
+        raise JtoolError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise JtoolError(f"{path}: damaged gzip file ({error})") from None
+    except OSError as error:
+        raise JtoolError(f"{path}: {error.strerror}") from None
+    except (JtoolError, csv.Error) as error:
+        raise JtoolError(f"{path}: {error}") from None
+
+
+def _next_block(stream: IO[bytes]) -> bytes:
+    block = stream.read(_BLOCK_BYTES)
+    rest = stream.readline(_LINE_BYTES)
+    if len(rest) == _LINE_BYTES:
+        raise JtoolError("a line is longer than 1 MiB")
+    block += rest
+    return block if b"\n" in block else block.replace(b"\r", b"\n")
+
+
+def _check_size(stream: IO[bytes], cells: float) -> None:
+    if stream.tell() >= _PROBE_BYTES:
+        on_disk = stream.fileno()
+        cells *= os.fstat(on_disk).st_size / os.lseek(on_disk, 0, os.SEEK_CUR)
+    if cells > MAX_CELLS:
+        raise JtoolError(
+            f"holds about {cells:.2g} values, and the limit is {MAX_CELLS:,}; "
+            "split it into a file per cut, or record fewer samples"
+        )

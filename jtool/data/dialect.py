@@ -1,0 +1,155 @@
+"""What the first lines of a delimited file tell: its separator, header, units and first row."""
+
+import csv
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jtool.data.names import unescape_formula
+from jtool.errors import JtoolError
+
+MISSING = ("", "na", "n/a", "#n/a", "null")  # in any letter case
+NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
+_BADLY_WRITTEN = re.compile(r"(?!\d+:\d\d|\d+([-/.])\d\d?\1\d)\W{0,2}\d")  # but no time or date
+_UNIT = re.compile(r"[\[(].*[\])]|-|[kmuµμn]?(N|Nm|V|A|Pa|m|s|g|W|Hz)|m/s.*|°C|rpm|dB|%|sec")
+
+
+class Row(NamedTuple):
+    offset: int  # lines above it
+    cells: list[str]
+
+
+class Dialect(NamedTuple):
+    """A file's shape. `names` and `units` have one entry per column, empty where there is none."""
+
+    separator: str
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    skip: int  # lines above the first row of data
+    sample: tuple[tuple[str, ...], ...]  # [column][row], the first cells as text
+
+
+def sniff(lines: Sequence[str]) -> Dialect:
+    """Find the table in a file's first lines."""
+    text = "".join(lines)
+    splits = {mark: _split(lines, mark) for mark in "\t;," if mark in text or mark == ","}
+    separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
+    rows = splits[separator]
+    start = _first_data_row(rows)
+    data = [row.cells for row in rows[start:]]
+    used = max(i + 1 for cells in data for i, cell in enumerate(cells) if cell)
+    above = [row.cells for row in rows[:start] if not _has_number(row.cells)]
+    if separator == ",":
+        _refuse_split_numbers(data, used, above)
+    names, units = _header(above, used)
+    width = max([*map(len, data), *(i + 1 for i, name in enumerate(names) if name)])
+
+    def pad(cells: list[str]) -> tuple[str, ...]:
+        return (*cells, *[""] * width)[:width]
+
+    sample = tuple(zip(*map(pad, data), strict=True))
+    return Dialect(separator, pad(names), pad(units), rows[start].offset, sample)
+
+
+def uses_decimal_comma(cells: Sequence[str], separator: str) -> bool | None:
+    """Whether these numbers have decimal commas; None if none has a decimal mark."""
+    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
+    commas = [cell for cell in numbers if "," in cell]
+    points = sum("." in cell for cell in numbers)
+    if len(commas) <= points:
+        return False if points else None
+    if separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        raise JtoolError(
+            f"the comma in {commas[0]!r} may mark decimals or thousands; "
+            "save the file with decimal points and no thousands marks"
+        )
+    return True
+
+
+def is_note_column(cells: Sequence[str]) -> bool:
+    """Whether a column holds remarks or dates, as opposed to numbers, however badly written."""
+    numeric = (NUMBER.fullmatch(cell) or _BADLY_WRITTEN.match(cell) for cell in cells)
+    return not any(numeric) and any(map(_is_text, cells))
+
+
+def _split(lines: Sequence[str], separator: str) -> list[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, offset = [], 0
+    for cells in reader:
+        rows.append(Row(offset, [cell.strip() for cell in cells]))
+        offset = reader.line_num
+    return [row for row in rows if any(row.cells)]
+
+
+def _fit(rows: list[Row], separator: str) -> tuple[int, bool]:
+    """How many numbers a separator sets free. Where none does, the file has a single column."""
+    cells = [cell for row in rows if len(row.cells) > 1 for cell in row.cells]
+    count = sum(1 for cell in cells if NUMBER.fullmatch(cell))
+    return count, not count and separator == ","
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _is_text(cell: str) -> bool:
+    return cell.lower() not in MISSING and not NUMBER.fullmatch(cell)
+
+
+def _first_data_row(rows: list[Row]) -> int:
+    """The data starts below the last row of text that comes before a full row of numbers."""
+
+    def is_setting(cells: list[str]) -> bool:  # such as `Sampling rate:,5000`
+        return _is_text(cells[0]) and (cells[0].endswith(":") or len(_filled(cells)) <= 2)
+
+    if len(rows) > 1 and _numbers_its_columns(rows[0].cells, rows[1].cells):
+        return 1
+    numeric = [i for i, row in enumerate(rows) if _has_number(row.cells)]
+    if not numeric:
+        raise JtoolError(
+            "found no row of numbers; columns must be separated by commas, semicolons or tabs"
+        )
+    start = next((i for i in numeric if not is_setting(rows[i].cells)), numeric[0])
+    while start and (start - 1 in numeric or not any(map(_is_text, rows[start - 1].cells))):
+        start -= 1
+    return start
+
+
+def _numbers_its_columns(cells: list[str], below: list[str]) -> bool:
+    """Whether a row is the header `0,1,2` that pandas gives to columns without names."""
+    count = len(_filled(cells))
+    counts_up = cells[-count:] == [str(i) for i in range(count)]
+    return counts_up and (count > 2 or (count > 1 and not all(map(str.isdigit, below))))
+
+
+def _header(above: list[list[str]], used: int) -> tuple[list[str], list[str]]:
+    """The names and the units among the rows of text above `used` columns of data."""
+    rows = [cells for cells in above if used == 1 or any(cells[1:])]  # the others are titles
+    if not rows:
+        return [], []
+    names, units = rows[-1], []
+    last = _filled(names)
+    has_units = any(map(_UNIT.fullmatch, last)) or len(set(last)) < len(last)
+    if has_units and len(rows) > 1 and len(_filled(rows[-2])) >= len(last):
+        names, units = rows[-2:]
+    names = [names[0].removeprefix("# "), *names[1:]]  # as numpy.savetxt writes a header
+    return [unescape_formula(name) for name in names], units
+
+
+def _refuse_split_numbers(data: list[list[str]], used: int, above: list[list[str]]) -> None:
+    """Refuse a file in which the comma is both the separator and the decimal mark."""
+    if any("." in cell for cells in data for cell in cells):
+        return
+    if above:
+        split = len(above[-1]) < used <= 2 * len(above[-1])
+    else:
+        split = any(re.fullmatch(r"-0|0\d+", cell) for cells in data for cell in cells[1::2])
+    if split:
+        raise JtoolError(
+            "commas seem to mark both columns and decimals; "
+            "save the file with decimal points, or with semicolons between columns"
+        )

@@ -1,0 +1,107 @@
+"""Which folders are tools, which files are cuts, and which number each cut has."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from jtool.data.names import natural_key, words
+from jtool.errors import JtoolError
+
+_CSV = re.compile(r"(.+)\.csv(\.gz)?", re.I)
+_WEAR_FILE = re.compile(r"(?:(.+)[-_ ])?wear|toolwear?(t\d+)", re.I)
+_NOT_DATA = r"(note|readme|label|pred|prediction|feature|metric|result|summary|report)s?"
+_NUMBER = re.compile(r"\d+(?!\d*k?hz)", re.I)
+_JTOOL_TABLE = re.compile(rb"tool,cut,(rul_|wear_|state_|[^,\n]+\.)")
+
+
+def entries(folder: Path) -> list[Path]:
+    """A folder's contents in natural order, without hidden files and editors' lock files."""
+    try:
+        found = [path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__"))]
+    except OSError as error:
+        raise JtoolError(f"{folder}: {error.strerror}") from None
+    return sorted(found, key=lambda path: (natural_key(path.name), path.name))
+
+
+def tool_name(folder: Path) -> str:
+    """The folder's name; HMoTP's `CuttingsignalsT01` is `T01`."""
+    hmotp = re.fullmatch(r"cuttingsignals(t\d+)", folder.name, re.I)
+    return hmotp[1].upper() if hmotp else folder.name.strip()
+
+
+def tool_folders(root: Path) -> dict[Path, dict[int, Path]]:
+    """The subfolders that hold cuts, each with its cuts. Run folders are not among them."""
+    return {
+        folder: cuts
+        for folder in entries(root)
+        if folder.is_dir()
+        and folder.name != "lost+found"
+        and not re.fullmatch(_NOT_DATA, words(folder.name))
+        and not (folder / "metrics.json").exists()
+        and (cuts := list_cuts(folder))
+    }
+
+
+def wear_file_owner(path: Path) -> str | None:
+    """The tool that a wear file is named after: empty for `wear.csv`, None for any other file."""
+    match = _WEAR_FILE.fullmatch(_stem(path))
+    return match and (match[1] or match[2] or "")
+
+
+def list_cuts(folder: Path) -> dict[int, Path]:
+    """One tool's signal files by rising cut number, from `folder` and from `folder/<same name>`."""
+    nested = folder / folder.name
+    found = entries(folder) + (entries(nested) if folder.name and nested.is_dir() else [])
+    files = [path for path in found if is_cut(path)]
+    # `wear_2.csv` is a label sheet beside `run1.csv`, but a cut among its own kind.
+    files = [path for path in files if "wear" not in words(path.name).split()] or files
+    if not files:
+        return {}
+    position = _number_position([_stem(path) for path in files], folder)
+    cuts: dict[int, Path] = {}
+    for path in files:
+        numbers = _NUMBER.findall(_stem(path))
+        number = int(numbers[min(position, len(numbers) - 1)])
+        if number >= 2**31:
+            raise JtoolError(f"{path}: {number} is no cut number; name files like cut12.csv")
+        if cuts.setdefault(number, path) != path:
+            raise JtoolError(f"{cuts[number]} and {path} are both cut {number}; rename or move one")
+    return dict(sorted(cuts.items()))
+
+
+def _stem(path: Path) -> str:
+    match = _CSV.fullmatch(path.name)
+    return match[1] if match else ""
+
+
+def is_cut(path: Path) -> bool:
+    """Whether a file is a numbered CSV, and not labels, notes or a table that jtool wrote."""
+    stem = _stem(path)
+    if not _NUMBER.search(stem) or wear_file_owner(path) is not None:
+        return False
+    if re.search(rf"\b{_NOT_DATA}\d*\b", words(stem)) or path.is_dir():
+        return False
+    try:
+        with path.open("rb", buffering=0) as file:
+            return not _JTOOL_TABLE.match(file.read(128))
+    except OSError:
+        return True  # reading the cut will say what is wrong with it
+
+
+def _number_position(stems: list[str], folder: Path) -> int:
+    """Which of the numbers in a name counts the cuts, judged by the commonest form of name."""
+    forms = [_NUMBER.sub("\0", stem).lower() for stem in stems]
+    form = Counter(forms).most_common(1)[0][0]
+    alike = dict.fromkeys(stem for stem, f in zip(stems, forms, strict=True) if f == form)
+    distinct = [len(set(column)) for column in zip(*map(_NUMBER.findall, alike), strict=True)]
+    choices = [i for i, count in enumerate(distinct) if count == max(distinct)]
+    before = [words(text) for text in form.split("\0")]
+    for word in ("cut", "pass", "run"):
+        if named := [i for i in choices if before[i].endswith(word)]:
+            return named[-1]
+    if len(choices) > 1 and len(alike) > 1:
+        raise JtoolError(
+            f"{folder}: cannot tell which number in {next(iter(alike))!r} counts the cuts; "
+            "put `cut` before it, as in cut12.csv"
+        )
+    return choices[-1]

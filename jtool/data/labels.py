@@ -1,0 +1,95 @@
+"""Labels from measured wear: wear at any cut, tool life, remaining life and wear state."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from jtool.console import log
+from jtool.data.dataset import Dataset, Wear
+from jtool.errors import JtoolError
+
+STATES = ("slight", "medium", "severe")
+_ROUNDING_MM = 1e-9  # wear that equals a limit reaches it, however its mean was rounded
+
+
+def wear_at(wear: Wear, cuts: np.ndarray, *, edges: Literal["mean", "max"] = "mean") -> np.ndarray:
+    """Wear in mm over the edges: linear between measured cuts, NaN before and after them."""
+    measured, mm = _complete(wear)
+    if not len(measured):
+        return np.full(np.shape(cuts), np.nan)
+    combined = {"mean": np.mean, "max": np.max}[edges](mm, axis=1)
+    return np.interp(cuts, measured, combined, left=np.nan, right=np.nan)
+
+
+def tool_life(wear: Wear, limit_mm: float) -> int | None:
+    """The last cut before mean wear first reaches the limit.
+
+    None if it never does, or had already when first measured, some cuts into the tool's life.
+    """
+    mm = wear_at(wear, wear.cuts)
+    reached = np.flatnonzero(mm >= limit_mm - _ROUNDING_MM)
+    if not reached.size:
+        return None
+    after = reached[0]
+    if after == 0 or np.isnan(mm[after - 1]):
+        return 0 if wear.cuts[after] <= 1 else None
+    span = slice(after - 1, after + 1)
+    return math.ceil(np.interp(limit_mm - _ROUNDING_MM, mm[span], wear.cuts[span])) - 1
+
+
+def remaining_life(life: int, cuts: np.ndarray) -> np.ndarray:
+    """The cuts left after each of `cuts`; NaN past the wear limit."""
+    left = life - np.asarray(cuts, dtype=float)
+    return np.where(left >= 0, left, np.nan)
+
+
+def state_labels(dataset: Dataset, tool: str, cuts: np.ndarray) -> np.ndarray:
+    """Each cut's index in `STATES`, or -1 where its state is not known."""
+    if tool not in dataset.wear:
+        return np.full(np.shape(cuts), -1)
+    last_cuts, limits = dataset.facts.state_last_cuts, dataset.facts.state_wear_limits_mm
+    if dataset.wear_limit_from_flag and (last_cuts or limits) and tool == next(iter(dataset.wear)):
+        log.warning(
+            "--wear-limit does not move this data set's wear states, which end at %s; "
+            "set state_wear_limits_mm in dataset.toml to move them.",
+            "cuts {} and {}".format(*last_cuts) if last_cuts else f"{limits} mm",
+        )
+    if last_cuts:
+        return np.searchsorted(last_cuts, cuts)
+    if not limits:
+        limit = require_wear_limit(dataset)
+        limits = (limit / 3, 2 * limit / 3)
+    mm = wear_at(dataset.wear[tool], cuts)
+    return np.where(np.isnan(mm), -1, np.searchsorted(limits, mm + _ROUNDING_MM))
+
+
+def require_wear_limit(dataset: Dataset) -> float:
+    """The wear limit in mm, or an error that says how to give it."""
+    if dataset.facts.wear_limit_mm is None:
+        raise JtoolError(
+            f"the wear limit of {dataset.name} is not known; "
+            "give --wear-limit MM, or put wear_limit_mm in its dataset.toml"
+        )
+    return dataset.facts.wear_limit_mm
+
+
+def _complete(wear: Wear) -> Wear:
+    """Fill the gaps of single edges, so that a mean or maximum is always over the same edges.
+
+    An edge is linear between its own measurements, and beyond them wears as the others do.
+    """
+    known = ~np.isnan(wear.mm)
+    rows = known.any(axis=1)
+    cuts, mm = wear.cuts[rows], wear.mm[rows][:, known.any(axis=0)].astype(float)
+
+    def fill(edge: np.ndarray, outside: float | None) -> np.ndarray:
+        has = ~np.isnan(edge)
+        return np.interp(cuts, cuts[has], edge[has], left=outside, right=outside)
+
+    if np.isnan(mm).any():
+        mm = np.column_stack([fill(edge, np.nan) for edge in mm.T])
+        steps = np.ma.masked_invalid(np.diff(mm, axis=0)).mean(axis=1).filled(0)
+        trend = np.concatenate([[0], np.cumsum(steps)])
+        mm = np.column_stack([fill(edge - trend, None) + trend for edge in mm.T]).clip(0)
+    return Wear(cuts, mm)

@@ -1,0 +1,120 @@
+"""Recognise what `--data` points at: tool folders, PHM2010, HMoTP, one tool or a feature table."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from jtool.console import log
+from jtool.data.dataset import Dataset, Facts
+from jtool.data.facts import resolve_facts
+from jtool.data.folders import entries, is_cut, list_cuts, tool_folders, tool_name
+from jtool.data.signals import FileCut
+from jtool.errors import JtoolError
+
+__all__ = ["HMOTP", "PHM2010", "list_cuts", "open_dataset"]
+
+PHM2010 = Facts(
+    sample_rate_hz=50_000.0,
+    wear_unit="um",
+    wear_limit_mm=0.16,
+    sensors=(*(f"{kind}_{axis}" for kind in ("force", "vibration") for axis in "xyz"), "ae_rms"),
+    state_last_cuts=(20, 200),
+)
+# Descriptions of HMoTP disagree on its sample rate and wear unit, so the user gives them.
+HMOTP = Facts(sensors=("Fx", "Fy", "Fz", "Mz", "Ax", "Ay", "Az"), state_last_cuts=(20, 80))
+
+_TABLE_NAMES = ("features.csv", "features.parquet")
+_Tools = Mapping[Path, Mapping[int, Path]]  # a tool's folder → cut number → file
+
+
+def open_dataset(
+    path: Path,
+    *,
+    sample_rate: float | None = None,
+    wear_limit: float | None = None,
+    labels: bool = True,
+) -> Dataset:
+    """Find the cuts or the feature table at `path`, their facts and their wear.
+
+    No signal file is parsed. With `labels=False` no wear file is read either.
+    """
+    if not path.exists():
+        raise JtoolError(f"{path}: no such file or folder")
+    here = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a linked tool)
+    tools = _find_tools(here) if path.is_dir() else {}
+    homes = _homes(here, tools)
+    facts, simulated = resolve_facts(_layout(tools), homes, sample_rate, wear_limit)
+    dataset = Dataset(
+        here.name, facts, {}, simulated=simulated, wear_limit_from_flag=wear_limit is not None
+    )
+    tables = _find_tables(path)
+    if tools:
+        for table in tables:
+            log.warning("Using the raw cuts, not %s; to use the table, give its path.", table)
+        cuts = tuple(
+            FileCut(file, tool_name(folder), number, facts.sensors)
+            for folder, files in tools.items()
+            for number, file in files.items()
+        )
+        dataset = replace(dataset, cuts=cuts)
+    else:
+        from jtool.data.tables import read_table
+
+        dataset = replace(dataset, table=read_table(_only_table(path, tables)))
+    if not labels:
+        return dataset
+    from jtool.data.wear import load_wear
+
+    folders = {tool_name(folder): folder for folder in tools}
+    return replace(dataset, wear=load_wear(dataset, homes, folders, one_tool=here in tools))
+
+
+def _find_tools(root: Path) -> _Tools:
+    tools = tool_folders(root)
+    if tools.keys() <= {root / root.name}:
+        cuts = list_cuts(root)
+        return {root: cuts} if cuts else {}
+    if loose := [path for path in entries(root) if is_cut(path)]:
+        log.warning("Ignoring %d file(s) in no tool's folder, such as %s.", len(loose), loose[0])
+    seen: dict[str, Path] = {}
+    for folder in tools:
+        if (first := seen.setdefault(tool_name(folder), folder)) != folder:
+            raise JtoolError(f"{first} and {folder} are both tool {tool_name(folder)!r}")
+    return tools
+
+
+def _homes(path: Path, tools: _Tools) -> list[Path]:
+    """Where facts and labels may lie, outermost first. One tool shares those of its data set."""
+    if path.is_file():
+        return [path.parent]
+    if path not in tools:
+        return [path]
+    nested = path.parent.name == path.name
+    return [path.parent.parent, path.parent, path] if nested else [path.parent, path]
+
+
+def _layout(tools: _Tools) -> Facts:
+    names = {f"{folder.name}/{file.name}" for folder in tools for file in tools[folder].values()}
+    for facts, form in ((PHM2010, r"c(\d+)/c_\1_\d+\."), (HMOTP, r"cuttingsignals(t\d+)/\1_\d+\.")):
+        if names and all(re.match(form, name, re.I) for name in names):
+            return facts
+    return Facts()
+
+
+def _find_tables(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    return [file for file in entries(path) if file.name.lower() in _TABLE_NAMES]
+
+
+def _only_table(path: Path, tables: list[Path]) -> Path:
+    if not tables:
+        raise JtoolError(
+            f"{path}: found no data; expected a subfolder per tool with a numbered CSV file per "
+            "cut (tool1/cut1.csv), or features.csv or features.parquet"
+        )
+    if len(tables) > 1:
+        raise JtoolError(f"{path}: has both {tables[0].name} and {tables[1].name}; give one's path")
+    return tables[0]

@@ -1,0 +1,48 @@
+"""How the names of tools, sensors and columns are compared, sorted and kept as text."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_FORMULA = r"'*[=+\-@\t\r]"
+_TIME_OR_INDEX = re.compile(
+    r"((elapsed|rel|relative|abs|absolute) )?"
+    r"(t|time|time ?stamp|date|date ?time|zeit|temps|时间|seconds?|secs?|elapsed|x value"
+    r"|index|idx|samples?|row|no|nr|unnamed \d+)"
+    r"( ?(s|sec|seconds|ms|us|μs|ns|min|utc|no|nr|number|id|idx|index))?"
+)
+
+
+def words(name: str) -> str:
+    """A name without its letter case and punctuation: `Wear (mm)` gives `wear mm`."""
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def natural_key(name: str) -> tuple[str | int, ...]:
+    """Sorts `run2` before `run10`. Letter case and leading zeros make no difference."""
+    parts = re.split(r"(\d+)", unicodedata.normalize("NFKC", name).casefold())
+    return tuple(int(part) if i % 2 else part for i, part in enumerate(parts))
+
+
+def find_name(name: str, names: Sequence[str]) -> int | None:
+    """Where `name` is in `names`: as written or, if only one fits, in another spelling."""
+    if name in names:
+        return names.index(name)
+    key = natural_key(words(name).replace(" ", ""))
+    fits = [i for i, n in enumerate(names) if natural_key(words(n).replace(" ", "")) == key]
+    return fits[0] if len(fits) == 1 else None
+
+
+def is_time_or_index(name: str) -> bool:
+    """Whether a column of this name counts time or rows."""
+    return _TIME_OR_INDEX.fullmatch(words(name)) is not None
+
+
+def escape_formula(name: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if re.match(_FORMULA, name) else name
+
+
+def unescape_formula(cell: str) -> str:
+    """The inverse of `escape_formula`."""
+    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
