@@ -1,5 +1,7 @@
 """Dense layers that turn an embedding into a prediction."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
@@ -25,14 +27,20 @@ class Head(nn.Module):
 
 
 class Regressor(nn.Module):
-    """One number per graph. Its variables lie under "encoder" and "head"."""
+    """One number per graph. Its variables lie under "encoder" and "head".
+
+    With `with_embedding` it returns a pair: the numbers, and the encoder's output.
+    """
 
     encoder: nn.Module
     hidden: int = 512
     dropout: float = 0.2
     product_dtype: DTypeLike = jnp.float32
+    with_embedding: bool = False
 
     @nn.compact
-    def __call__(self, graphs: Graphs, *, train: bool) -> Float[Array, " graph"]:
+    def __call__(self, graphs: Graphs, *, train: bool) -> Any:
         head = Head(self.hidden, 1, self.dropout, self.product_dtype, name="head")
-        return head(self.encoder(graphs, train=train), train=train)[:, 0]
+        embedding = self.encoder(graphs, train=train)
+        estimate = head(embedding, train=train)[:, 0]
+        return (estimate, embedding) if self.with_embedding else estimate
