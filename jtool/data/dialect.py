@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from jtool.data.names import unescape_formula
@@ -42,7 +43,7 @@ def sniff(lines: Sequence[str]) -> Dialect:
     if separator == ",":
         _refuse_split_numbers(data, used, above)
     names, units = _header(above, used)
-    width = max([*map(len, data), *(i + 1 for i, name in enumerate(names) if name)])
+    width = max([mode(map(len, data)), *(i + 1 for i, name in enumerate(names) if name)])
 
     def pad(cells: list[str]) -> tuple[str, ...]:
         return (*cells, *[""] * width)[:width]
@@ -109,6 +110,8 @@ def _first_data_row(rows: list[Row]) -> int:
     if len(rows) > 1 and _numbers_its_columns(rows[0].cells, rows[1].cells):
         return 1
     numeric = [i for i, row in enumerate(rows) if _has_number(row.cells)]
+    if len(rows) < 2 and not numeric:
+        raise JtoolError("has no rows of data")
     if not numeric:
         raise JtoolError(
             "found no row of numbers; columns must be separated by commas, semicolons or tabs"

@@ -79,7 +79,7 @@ def is_cut(path: Path) -> bool:
     stem = _stem(path)
     if not _NUMBER.search(stem) or wear_file_owner(path) is not None:
         return False
-    if re.search(rf"\b{_NOT_DATA}\d*\b", words(stem)) or path.is_dir():
+    if re.search(rf"^{_NOT_DATA}\d*\b|\b{_NOT_DATA}$", words(stem)) or path.is_dir():
         return False
     try:
         with path.open("rb", buffering=0) as file:

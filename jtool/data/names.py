@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 _FORMULA = r"'*[=+\-@\t\r]"
 _TIME_OR_INDEX = re.compile(
-    r"((elapsed|rel|relative|abs|absolute) )?"
-    r"(t|time|time ?stamp|date|date ?time|zeit|temps|时间|seconds?|secs?|elapsed|x value"
+    r"(.* )?time( ?stamps?|s)?( .*)?"
+    r"|(t|time|date|datetime|zeit|temps|时间|seconds?|secs?|elapsed|x value"
     r"|index|idx|samples?|row|no|nr|unnamed \d+)"
     r"( ?(s|sec|seconds|ms|us|μs|ns|min|utc|no|nr|number|id|idx|index))?"
 )
@@ -34,8 +34,8 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
 
 
 def is_time_or_index(name: str) -> bool:
-    """Whether a column of this name counts time or rows."""
-    return _TIME_OR_INDEX.fullmatch(words(name)) is not None
+    """Whether a column of this name counts time or rows. A capital `T` may be a torque."""
+    return name != "T" and _TIME_OR_INDEX.fullmatch(words(name)) is not None
 
 
 def escape_formula(name: str) -> str:

@@ -56,8 +56,12 @@ class FileCut:
         values = _join([frame.to_numpy(order="fortran").T for frame in blocks])
         if self.sensors and all_named:
             return Signals(self.sensors, values)
-        clocks = next((i for i, column in enumerate(values) if not _is_clock(column)), 0)
-        return Signals(self._name([header[i] for i in columns[clocks:]]), values[clocks:])
+        names = [header[i] for i in columns]
+        # A name vouches for a sensor, except in the first column, where clocks of any name are.
+        keep = [i for i, name in enumerate(names) if (i and name) or not _is_clock(values[i])]
+        if 0 < len(keep) < len(names):
+            names, values = [names[i] for i in keep], values[keep]
+        return Signals(self._name(names), values)
 
     def _name(self, found: list[str]) -> tuple[str, ...]:
         if self.sensors is None:

@@ -55,6 +55,8 @@ def read_table(path: Path) -> FeatureTable:
     frame = sheet.read(columns) if sheet else _cast(parquet, columns, path)
     tools = [unescape_formula(name) if sheet else name for name in frame[:, 0]]
     values = frame[:, 2:].to_numpy(order="c").reshape(len(frame), len(sensors), len(features))
+    if len(tools) > 1 and tools[-1].lower() in ("total", "sum") and tools[-1] != tools[-2]:
+        raise JtoolError(f"{path}: the last row, {tools[-1]!r}, is no tool's cut; remove it")
     table = FeatureTable(np.array(tools), frame[:, 1].to_numpy(), values, sensors, features)
     return _in_order(table, path)
 

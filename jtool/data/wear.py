@@ -79,9 +79,10 @@ def read_wear(path: Path, owner: str, unit: str | None) -> dict[str, Wear]:
     for row, (name, measured) in enumerate(zip(names, ~np.isnan(mm).all(axis=1), strict=True)):
         if measured:
             rows.setdefault(name, []).append(row)
+    wear = {name: _checked(cuts[own], mm[own], f"{path}: {name}") for name, own in rows.items()}
     if (mm > 10).any():
         log.warning("%s: wear reaches %g mm; is its unit right?", path, np.nanmax(mm))
-    return {name: _checked(cuts[own], mm[own], f"{path}: {name}") for name, own in rows.items()}
+    return wear
 
 
 def _key_columns(dialect: Dialect, owner: str) -> tuple[int | None, int | None]:
