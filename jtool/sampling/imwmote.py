@@ -19,6 +19,7 @@ class IMWMOTE(MWMOTE):
         distance_weight: w, equation 1's weight of centre distances against densities.
         search_steps: The most deletion counts that the G-mean search tries.
         smote_neighbours: The neighbours that SMOTE blends with during that search.
+        svm_penalty: C of that search's SVM. Lower it where features outnumber rows.
         k3: The neighbours in which a boundary row's share α of majority rows is counted.
         probability_weight: λ, the weight of MWMOTE's probability against α.
     """
@@ -27,6 +28,7 @@ class IMWMOTE(MWMOTE):
     distance_weight: float = 0.5
     search_steps: int = 20
     smote_neighbours: int = 5
+    svm_penalty: float = 1.0
     k3: int = 5
     probability_weight: float = 0.5
 
@@ -34,6 +36,7 @@ class IMWMOTE(MWMOTE):
         super().__post_init__()
         self._check_whole("density_neighbours", "smote_neighbours", "k3")
         self._check_whole("search_steps", least=2)
+        self._check_real("svm_penalty")
         self._check_real("distance_weight", "probability_weight", most=1, zero=True)
 
     def _most_neighbours(self) -> int:
@@ -61,7 +64,8 @@ class IMWMOTE(MWMOTE):
         most = min(len(ranked), len(minority) // 2)
         counts = np.linspace(0, most, min(self.search_steps, most + 1)).round().astype(int).tolist()
         near = Neighbours(*(part[:, : self.smote_neighbours] for part in own))
-        trials = noise.balanced_trials(minority, majority, near, (ranked[:n] for n in counts), rng)
+        deletions = [ranked[:count] for count in counts]
+        trials = noise.balanced_trials(minority, majority, near, deletions, self.svm_penalty, rng)
         gmeans = self._gmeans(trials)
         return ranked[: counts[np.argmax(gmeans)]], dict(zip(counts, gmeans, strict=True))
 

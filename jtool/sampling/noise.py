@@ -13,7 +13,7 @@ from jtool.sampling.svm import linear_svm
 class Trial(NamedTuple):
     """A balanced training set: the majority, the kept minority, and then rows made by SMOTE."""
 
-    X: np.ndarray  # [row, feature + 1], the last column all ones
+    X: np.ndarray  # [row, feature + 1], the last column constant
     y: np.ndarray  # [row], −1 for the majority and 1 for the minority
     real: int  # the rows before the made ones
 
@@ -43,17 +43,19 @@ def balanced_trials(
     majority: np.ndarray,
     own: Neighbours,
     deletions: Iterable[np.ndarray],
+    penalty: float,
     rng: np.random.Generator,
 ) -> Iterator[Trial]:
     """For each set of minority rows to delete, up to half of them, the set that SMOTE balances.
 
     A row draws the same random numbers in every trial, so that trials differ by their deletions
     and not by luck. Rows are centred and scaled to a mean squared length of 1: otherwise the SVM
-    would depend on units, and with many features would learn the noise by heart.
+    would depend on units, and with many features would learn the noise by heart. Scaling them
+    by √`penalty` on top of that is the same as setting the SVM's C.
     """
     rows = np.concatenate([majority, minority])
     rows -= rows.mean(0)
-    rows = np.c_[rows / np.sqrt(np.square(rows).sum(1).mean()), np.ones(len(rows))]
+    rows = np.c_[rows / np.sqrt(np.square(rows).sum(1).mean()), np.ones(len(rows))] * penalty**0.5
     size, scaled = len(majority), rows[len(majority) :]
     y = np.repeat([-1.0, 1.0], size)
     shuffled = rng.permutation(len(minority))
