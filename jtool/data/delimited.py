@@ -83,6 +83,11 @@ class Sheet:
 
     def _parse(self, block: bytes, columns: Columns, comma: bool) -> pl.DataFrame | None:
         """A tidy block's columns, or None for any other."""
+        if b'"' in block:  # polars panics on a stray quote, so it gets none
+            quoted = b"".join(block.split(b'"')[1::2])
+            if b'""' in block or b"\n" in quoted or self.dialect.separator.encode() in quoted:
+                return None
+            block = block.replace(b'"', b"")
         if comma and b"." in block:
             return None
         try:
@@ -91,6 +96,7 @@ class Sheet:
                 has_header=False,
                 separator=self.dialect.separator,
                 schema={str(i): columns.get(i, pl.String) for i in range(len(self.dialect.names))},
+                quote_char=None,
                 decimal_comma=comma,
                 raise_if_empty=False,
             )

@@ -18,7 +18,7 @@ def wear_at(wear: Wear, cuts: np.ndarray, *, edges: Literal["mean", "max"] = "me
     measured, mm = _complete(wear)
     if not len(measured):
         return np.full(np.shape(cuts), np.nan)
-    combined = {"mean": np.mean, "max": np.max}[edges](mm, axis=1)
+    combined = {"mean": mm.mean(axis=1), "max": mm.max(axis=1)}[edges]
     return np.interp(cuts, measured, combined, left=np.nan, right=np.nan)
 
 
