@@ -18,16 +18,13 @@ from jaxtyping import Array, Float
 
 from jtool.errors import JtoolError, unknown
 from jtool.graphs.dense import dense_graphs, to_graphs_tuple
+from jtool.graphs.distances import SHRINKAGE, Pairs, reciprocal, sensor_distances
 
 KINDS = ("pog", "dg", "sg")
 QUANTILES = (0.25, 0.5, 0.75)
 LEVEL = 0.5
-SHRINKAGE = 0.5
-MIN_SHRINKAGE = 1e-3  # below it, float32 no longer tells the distances apart
 TIE = 1e-5  # a distance this close to a threshold passes it, so rounding decides no tie
 MIN_WEIGHT = 1e-12  # 0 would mean no edge
-
-Pairs = Float[Array, "*batch sensor sensor"]
 
 
 class Thresholds(NamedTuple):
@@ -35,42 +32,6 @@ class Thresholds(NamedTuple):
 
     mahalanobis: Float[Array, " base"]
     cosine: Float[Array, " base"]  # of the cosine distance, 1 − similarity
-
-
-class Distances(NamedTuple):
-    """Three distances between each pair of a window's sensors."""
-
-    mahalanobis: Pairs
-    cosine: Pairs  # 1 − similarity; infinite for an all-zero sensor, which is like no other
-    euclidean: Pairs
-
-
-@partial(jax.jit, static_argnames="shrinkage")
-def sensor_distances(windows: ArrayLike, *, shrinkage: float = SHRINKAGE) -> Distances:
-    """The distances that graphs are built from.
-
-    Mahalanobis distance is taken under `(1 − shrinkage) S + shrinkage · tr(S) / (n − 1) · I`,
-    where `S` is the covariance of the window's `n` nodes, which has `n − 1` directions. Under `S`
-    itself all nodes would lie equally far apart.
-    """
-    x = jax.lax.stop_gradient(jnp.asarray(windows))
-    if x.ndim < 2 or 0 in x.shape[-2:]:
-        raise JtoolError(f"windows must have shape [..., sensor, value], not {x.shape}")
-    if not MIN_SHRINKAGE <= shrinkage <= 1:
-        raise JtoolError(f"shrinkage must lie between {MIN_SHRINKAGE} and 1, not {shrinkage}")
-    x = x.astype(jnp.promote_types(x.dtype, jnp.float32))
-
-    # Differences of unit vectors, where a Gram matrix would cancel under an offset.
-    norm = jnp.sqrt(jnp.sum(x * x, -1))
-    unit = x * _divide(1, norm)[..., None]
-    chord = jnp.sum(_gaps(unit, -2) ** 2, -1)
-    product = norm[..., :, None] * norm[..., None, :]
-    squared = _gaps(norm, -1) ** 2 + product * chord
-    return Distances(
-        mahalanobis=jnp.sqrt(_whiten(squared, shrinkage)),
-        cosine=jnp.where(product > 0, chord / 2, jnp.inf),
-        euclidean=jnp.sqrt(squared),
-    )
 
 
 def fit_thresholds(
@@ -123,7 +84,7 @@ def pog_adjacency(
     kept = dg * sg >= level**2 * (1 - TIE)
     length = jnp.where(kept, distances.euclidean, 0)
     total, edges = (jnp.sum(a, (-2, -1), length.dtype, keepdims=True) for a in (length, kept))
-    weight = jnp.exp(-((length * _divide(edges, total)) ** 2) / 2)
+    weight = jnp.exp(-((length * edges * reciprocal(total)) ** 2) / 2)
     return jnp.where(kept, jnp.maximum(weight, MIN_WEIGHT), 0)
 
 
@@ -142,41 +103,9 @@ def pog_graphs(
     return to_graphs_tuple(dense_graphs(nodes, adjacency.reshape(-1, *adjacency.shape[-2:])))
 
 
-def _whiten(squared: Pairs, shrinkage: float) -> Pairs:
-    """Squared Mahalanobis distances from squared Euclidean ones, with no matrix to invert.
-
-    The shrunk covariance is a multiple of I plus a rank-one term per node. Sherman–Morrison takes
-    in one term at a time, and needs only that node's inner products with the centred nodes, which
-    follow from the distances so far.
-    """
-    sensors = squared.shape[-1]
-    squared = jnp.moveaxis(squared, (-2, -1), (0, 1))  # vectorised over windows, not sensors
-    variance = squared.sum((0, 1), keepdims=True) / (2 * sensors * max(sensors - 1, 1))
-    odds = (1 - shrinkage) / shrinkage
-
-    def take_in(node: Array, squared: Array) -> Array:
-        mean = squared.mean(0)
-        inner = (mean - squared[node]) / 2  # up to a constant, which the gaps drop
-        own = mean[node] - mean.mean(0) / 2
-        return squared - _gaps(inner, 0) ** 2 * (odds / (1 + odds * own))[None, None]
-
-    squared = jax.lax.fori_loop(0, sensors, take_in, squared * _divide(1, variance))
-    return jnp.moveaxis(jnp.maximum(squared, 0), (0, 1), (-2, -1)) * ((sensors - 1) / shrinkage)
-
-
 def _fuse(distance: Pairs, thresholds: Array) -> Pairs:
     """The share of base graphs that join each pair of different sensors."""
-    votes = sum((distance <= limit * (1 + TIE)).astype(distance.dtype) for limit in thresholds)
+    limits = thresholds * (1 + TIE) + 1e-12  # equal signals pass a threshold of 0
+    votes = sum((distance <= limit).astype(distance.dtype) for limit in limits)
     loops = jnp.broadcast_to(np.eye(distance.shape[-1], dtype=bool), distance.shape)
     return jnp.where(loops, 0, votes / len(thresholds))
-
-
-def _gaps(x: Array, axis: int) -> Array:
-    """All differences along `axis`, which becomes two axes."""
-    axis %= x.ndim
-    return jnp.expand_dims(x, axis + 1) - jnp.expand_dims(x, axis)
-
-
-def _divide(numerator: ArrayLike, denominator: Array) -> Array:
-    """The quotient, and 0 where the denominator is."""
-    return numerator / jnp.where(denominator == 0, jnp.inf, denominator)

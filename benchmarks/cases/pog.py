@@ -1,0 +1,71 @@
+"""POG graphs of scaled raw windows, as the training step builds them."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+
+from benchmarks.case import Case, Side
+from benchmarks.device import synchronize, torch_device
+from benchmarks.peers import pog as peer
+from jtool.graphs.distances import sensor_distances
+from jtool.graphs.pog import TIE, Thresholds, fit_thresholds, pog_adjacency
+
+
+def cases(quick: bool) -> list[Case]:
+    """The paper's size, then sizes that nothing was tuned on."""
+    count = 640 if quick else 6400
+    return [
+        _case("pog-graphs", (6400, 7, 1024), target=2),
+        _case("pog-graphs/3-sensors", (count, 3, 1024)),
+        _case("pog-graphs/32-sensors", (count // 4, 32, 1024)),
+        _case("pog-graphs/256-points", (count, 7, 256)),
+        _case("pog-graphs/one-window", (1, 7, 1024)),
+    ]
+
+
+def _case(name: str, shape: tuple[int, int, int], target: float = 1) -> Case:
+    @functools.cache
+    def fitted() -> tuple[Thresholds, np.ndarray]:
+        """Thresholds, and the windows in which rounding cannot move a pair across one."""
+        thresholds = fit_thresholds(_windows((64, *shape[1:]), seed=1))
+        clear = np.ones(shape[0], bool)
+        for distance, limits in zip(sensor_distances(_windows(shape)), thresholds, strict=False):
+            gaps = np.asarray(distance)[..., None] / np.asarray(limits) - (1 + TIE)
+            clear &= np.abs(gaps).min((1, 2, 3)) > 1e-5
+        assert clear.mean() > 0.5
+        return thresholds, clear
+
+    def jtool() -> Side:
+        x, (thresholds, clear) = jnp.asarray(_windows(shape)), fitted()
+
+        def run() -> jax.Array:
+            return pog_adjacency(x, thresholds).block_until_ready()
+
+        return Side(run, lambda: np.asarray(run())[clear])
+
+    def eager() -> Side:
+        x, (thresholds, clear) = torch.from_numpy(_windows(shape)).to(torch_device()), fitted()
+        limits = [measure.tolist() for measure in thresholds]
+
+        @torch.inference_mode()
+        def run() -> torch.Tensor:
+            return synchronize(peer.pog_adjacency(x, *limits))
+
+        return Side(run, lambda: run().cpu().numpy()[clear])
+
+    def one_pass() -> Side:
+        x, total = jnp.asarray(_windows(shape)), jax.jit(lambda x: x.sum(-1))
+        return Side(lambda: total(x).block_until_ready())
+
+    work = "{:,} × {} × {:,} values".format(*shape)
+    return Case(name, work, jtool, {"torch": eager}, one_pass, {"torch": target})
+
+
+def _windows(shape: tuple[int, int, int], seed: int = 0) -> np.ndarray:
+    """Noise within [0, 1], whose level and swing differ by window and sensor."""
+    rng = np.random.default_rng(seed)
+    level, swing = rng.uniform(0.1, 0.5, (2, *shape[:2], 1)).astype(np.float32)
+    return level + swing * rng.random(shape, np.float32)
