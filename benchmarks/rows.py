@@ -65,12 +65,12 @@ def case_rows(case: Case, timings: Mapping[str, Timing]) -> list[Row]:
 def _summary(timing: Timing) -> Row:
     """Spread is the interquartile range over the median; compiling, the first call's excess."""
     runs = len(timing.samples_s)
-    low, median, high = np.percentile(timing.samples_s, [25, 50, 75]) if runs else [None] * 3
+    low, median, high = np.percentile(timing.samples_s or [0], [25, 50, 75]).tolist()
     return {
-        "median_s": median and float(median),
-        "spread": float((high - low) / median) if runs > 1 else None,
+        "median_s": median if runs else None,
+        "spread": (high - low) / median if runs > 1 else None,
         "runs": runs,
-        "compile_s": max(float(timing.first_s - median), 0) if runs and timing.first_s else None,
+        "compile_s": max(timing.first_s - median, 0) if runs and timing.first_s else None,
         "peak_bytes": timing.peak_bytes,
     }
 

@@ -43,15 +43,18 @@ class MismatchError(Exception):
 
 def check_same(ours: Any, theirs: Any, tolerance: float) -> None:
     """Raise unless two pytrees agree. The absolute tolerance shrinks with results below one."""
-    leaves, structure = jax.tree.flatten_with_path(ours)
-    if not leaves or structure != jax.tree.structure(theirs):
-        raise MismatchError(f"jtool gives {structure}, the peer {jax.tree.structure(theirs)}")
-    pairs = [
-        (f"result{jax.tree_util.keystr(path)}", np.asarray(a, float), np.asarray(b, float))
-        for (path, a), b in zip(leaves, jax.tree.leaves(theirs), strict=True)
-    ]
-    scale = min(1.0, max(np.abs(a).max(initial=1e-30) for _, a, _ in pairs))
-    for name, a, b in pairs:
+    mine, other = (
+        {
+            f"result{jax.tree_util.keystr(path)}": np.asarray(leaf, float)
+            for path, leaf in jax.tree.leaves_with_path(tree)
+        }
+        for tree in (ours, theirs)
+    )
+    if not mine or mine.keys() != other.keys():
+        raise MismatchError(f"jtool gives {list(mine)}, the peer {list(other)}")
+    scale = min(1.0, max(np.abs(a).max(initial=1e-30) for a in mine.values()))
+    for name, a in mine.items():
+        b = other[name]
         if a.shape != b.shape:
             raise MismatchError(f"{name} has shape {b.shape}, and jtool's {a.shape}")
         difference = np.max(np.abs(a - b) / (np.abs(a) + scale), initial=0)
