@@ -8,6 +8,28 @@ log = logging.getLogger("jtool")
 
 
 @contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """Yield a list that gains each warning that jtool logs in the block."""
+    notes: list[str] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.getMessage() not in notes:
+            notes.append(record.getMessage())
+        return True
+
+    log.addFilter(keep)
+    try:
+        yield notes
+    finally:
+        log.removeFilter(keep)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that no name can steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+@contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a progress bar on a terminal, and yield the function that advances it."""
     from rich import progress as bars

@@ -1,10 +1,12 @@
 """What every data source becomes: cuts or a feature table, wear, and facts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from jtool.features import NAMES
 
 
 class Signals(NamedTuple):
@@ -12,6 +14,13 @@ class Signals(NamedTuple):
 
     sensors: tuple[str, ...]
     values: np.ndarray  # [sensor, sample], float32
+
+    def ordered(self, sensors: Sequence[str]) -> np.ndarray:
+        """The values of these sensors, which it must have, whatever the letter case."""
+        if tuple(sensors) == self.sensors:
+            return self.values
+        have = [name.casefold() for name in self.sensors]
+        return self.values[[have.index(name.casefold()) for name in sensors]]
 
 
 class Cut(Protocol):
@@ -42,6 +51,21 @@ class FeatureTable:
     values: np.ndarray  # [row, sensor, feature], float32; not finite where a cut is corrupt
     sensors: tuple[str, ...]
     features: tuple[str, ...]
+
+    @property
+    def of_whole_cuts(self) -> bool | None:
+        """Whether jtool's features are of whole cuts, not means over frames; None for others.
+
+        Only without averaging is the crest factor exactly the peak over the RMS.
+        """
+        if set(self.features) != set(NAMES):
+            return None
+        crest, peak, rms = (
+            self.values[..., self.features.index(name)] for name in ("crest_factor", "peak", "rms")
+        )
+        varies = np.isfinite(crest * rms) & (crest > 1.01)
+        exact = np.isclose(crest[varies] * rms[varies], peak[varies], rtol=2e-6, atol=0)
+        return bool(exact.mean() > 0.9) if varies.any() else None
 
     def take(self, rows: np.ndarray) -> "FeatureTable":
         """The table of the rows that a mask or an index picks."""
@@ -80,6 +104,7 @@ class Dataset:
     table: FeatureTable | None = None
     simulated: bool = False
     wear_limit_from_flag: bool = False
+    wear_error: str | None = None  # why there is no wear, in a data set opened for inspection
 
     @property
     def tools(self) -> tuple[str, ...]:

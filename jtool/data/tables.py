@@ -9,7 +9,10 @@ import polars as pl
 from jtool.console import log
 from jtool.data.dataset import FeatureTable
 from jtool.data.delimited import Columns, Sheet
-from jtool.data.names import escape_formula, find_name, natural_key, unescape_formula
+from jtool.data.formats.parquet import scan
+from jtool.data.limits import check_sensors, check_size
+from jtool.data.names import escape_formula, find_name, named, natural_key, unescape_formula
+from jtool.data.sensors import locate, parse_choices, sources
 from jtool.errors import JtoolError
 from jtool.paths import atomic
 
@@ -24,21 +27,33 @@ def write_frame(frame: pl.DataFrame, path: Path) -> None:
             if suffix == ".parquet":
                 frame.write_parquet(file)
             else:
-                _as_text(frame).write_csv(file)
+                as_text(frame).write_csv(file)
     except OSError as error:
         raise JtoolError(f"{path}: cannot be written ({error.strerror or error})") from None
 
 
 def write_table(table: FeatureTable, path: Path) -> None:
     """Write a feature table, so that `read_table` gives the same names and values."""
+    write_frame(table_frame(table), path)
+
+
+def table_frame(table: FeatureTable) -> pl.DataFrame:
     names = [f"{sensor}.{feature}" for sensor in table.sensors for feature in table.features]
     values = table.values.reshape(len(table.cuts), len(names))
     keys = {"tool": pl.Series(table.tools.tolist(), dtype=pl.String), "cut": table.cuts}
-    write_frame(pl.DataFrame(keys | dict(zip(names, values.T, strict=True))), path)
+    return pl.DataFrame(keys | dict(zip(names, values.T, strict=True)))
 
 
-def read_table(path: Path) -> FeatureTable:
-    """Read a feature table, and put its rows in the order of tools and cuts."""
+def read_table(
+    path: Path, declared: Sequence[str] = (), picked: Sequence[str] = ()
+) -> FeatureTable:
+    """Read a feature table, and put its rows in the order of tools and cuts.
+
+    `declared` (by `dataset.toml`) and `picked` choose sensors, each as `NAME` or `NAME=NEW`.
+    A feature that a sensor lacks is NaN.
+    """
+    if path.suffix.lower() == ".xlsx":
+        raise JtoolError(f"{path}: a feature table must be CSV or Parquet; save it as CSV")
     sheet = None if path.suffix.lower() == ".parquet" else Sheet.open(path)
     parquet = pl.DataFrame() if sheet else _read_parquet(path)
     header = sheet.dialect.names if sheet else parquet.columns
@@ -48,20 +63,27 @@ def read_table(path: Path) -> FeatureTable:
             f"{path}: not a feature table, which needs the columns tool, cut and "
             "<sensor>.<feature>; for raw signals, give the folder"
         )
-    sensors, features, order = _grid(
-        [n if i not in (tool, cut) else "" for i, n in enumerate(header)], path
-    )
-    columns = {tool: pl.String, cut: pl.Int64} | dict.fromkeys(order, pl.Float32)
+    places = _places([n if i not in (tool, cut) else "" for i, n in enumerate(header)], path)
+    with named(path):
+        chosen = _choose(list(dict.fromkeys(sensor for sensor, _ in places)), declared, picked)
+    places = {(chosen[s], feature): i for (s, feature), i in places.items() if s in chosen}
+    sensors, features = tuple(chosen.values()), tuple(dict.fromkeys(f for _, f in places))
+    columns = {tool: pl.String, cut: pl.Int64} | dict.fromkeys(places.values(), pl.Float32)
     frame = sheet.read(columns) if sheet else _cast(parquet, columns, path)
     tools = [unescape_formula(name) if sheet else name for name in frame[:, 0]]
-    values = frame[:, 2:].to_numpy(order="c").reshape(len(frame), len(sensors), len(features))
+    with named(path):
+        check_size(len(frame) * len(sensors) * len(features))
+    values = np.full((len(frame), len(sensors), len(features)), np.nan, np.float32)
+    slots = {feature: i for i, feature in enumerate(features)}
+    grid = [sensors.index(s) for s, _ in places], [slots[f] for _, f in places]
+    values[:, *grid] = frame[:, 2:].to_numpy()
     if len(tools) > 1 and tools[-1].lower() in ("total", "sum") and tools[-1] != tools[-2]:
         raise JtoolError(f"{path}: the last row, {tools[-1]!r}, is no tool's cut; remove it")
     table = FeatureTable(np.array(tools), frame[:, 1].to_numpy(), values, sensors, features)
     return _in_order(table, path)
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
     names = [column for column in frame if column.dtype == pl.String]
     return frame.with_columns(
         column.replace({name: escape_formula(name) for name in column.drop_nulls().unique()})
@@ -70,10 +92,8 @@ def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read_parquet(path: Path) -> pl.DataFrame:
-    try:
-        return pl.read_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise JtoolError(f"{path}: cannot be read as Parquet ({error})") from None
+    with named(path), scan(path) as (frame, _):
+        return frame.collect()
 
 
 def _cast(frame: pl.DataFrame, columns: Columns, path: Path) -> pl.DataFrame:
@@ -94,8 +114,8 @@ def _cast(frame: pl.DataFrame, columns: Columns, path: Path) -> pl.DataFrame:
     return pl.DataFrame(cast)
 
 
-def _grid(header: Sequence[str], path: Path) -> tuple[tuple[str, ...], tuple[str, ...], list[int]]:
-    """The sensors, the features, and the column of each pair of them."""
+def _places(header: Sequence[str], path: Path) -> dict[tuple[str, str], int]:
+    """The column of each pair of a sensor and a feature."""
     places: dict[tuple[str, str], int] = {}
     for i, name in enumerate(header):
         sensor, _, feature = name.rpartition(".")
@@ -103,16 +123,22 @@ def _grid(header: Sequence[str], path: Path) -> tuple[tuple[str, ...], tuple[str
             raise JtoolError(f"{path}: two columns are named {name!r}")
     if not places:
         raise JtoolError(f"{path}: no column is named <sensor>.<feature>, such as force_x.rms")
-    if others := [name for i, name in enumerate(header) if name and i not in places.values()]:
+    taken = set(places.values())
+    if others := [name for i, name in enumerate(header) if name and i not in taken]:
         log.warning("%s: ignoring %s, not named <sensor>.<feature>.", path, ", ".join(others))
-    sensors, features = (tuple(dict.fromkeys(names)) for names in zip(*places, strict=True))
-    try:
-        return sensors, features, [places[s, f] for s in sensors for f in features]
-    except KeyError as error:
-        missing = ".".join(error.args[0])
-        raise JtoolError(
-            f"{path}: no column {missing!r}; every sensor needs every feature"
-        ) from None
+    return places
+
+
+def _choose(found: list[str], declared: Sequence[str], picked: Sequence[str]) -> dict[str, str]:
+    """The chosen sensors' names in the table → their new names."""
+    # A table that jtool wrote beside its `dataset.toml` has the new names, or some of them.
+    renamed = list(parse_choices(declared))
+    if all(find_name(name, renamed) is not None for name in found):
+        declared = [name for name in renamed if find_name(name, found) is not None]
+    wanted = sources(declared, picked)
+    chosen = [found[i] for i in locate(wanted, found)] or found
+    check_sensors(len(chosen))
+    return dict(zip(chosen, wanted or found, strict=True))
 
 
 def _in_order(table: FeatureTable, path: Path) -> FeatureTable:

@@ -28,7 +28,9 @@ class TrainState(NamedTuple):
 Step = Callable[[TrainState, Batch], tuple[TrainState, jax.Array]]
 
 
-def adam(learning_rate: optax.ScalarOrSchedule, weight_decay: float) -> optax.GradientTransformation:
+def adam(
+    learning_rate: optax.ScalarOrSchedule, weight_decay: float
+) -> optax.GradientTransformation:
     """Adam as in PyTorch, which adds weight decay to the gradient (`optax.adamw` does not)."""
     return optax.chain(optax.add_decayed_weights(weight_decay), optax.adam(learning_rate))
 

@@ -1,0 +1,5 @@
+"""`python -m jtool` is the `jtool` command."""
+
+from jtool.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What `import jtool` offers: a Python twin of each command."""

@@ -1,0 +1,54 @@
+"""The arguments that several commands share."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from jtool.data.dataset import Dataset
+from jtool.data.layouts import open_dataset
+from jtool.errors import JtoolError
+
+PathLike = str | os.PathLike[str]
+
+
+class DataOptions(TypedDict, total=False):
+    """What overrides a data set's own facts."""
+
+    sample_rate: float | None
+    wear_limit: float | None
+    sensors: Sequence[str]  # "name" or "name=new name"; all if empty
+
+
+def dataset_at(
+    data: PathLike | None, *, labels: bool = True, **options: Unpack[DataOptions]
+) -> Dataset:
+    """The data set at a path, or else the built-in simulated tools."""
+    if extra := options.keys() - DataOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {extra.pop()!r}")
+    if data is not None:
+        given = {name: value for name, value in options.items() if value not in (None, (), [])}
+        return open_dataset(Path(data), labels=labels, **given)
+    from jtool.data.simulator import simulated_dataset
+
+    if options.get("sample_rate") is not None or options.get("sensors"):
+        raise JtoolError("--sample-rate and --sensor describe your own data: give --data too")
+    dataset = simulated_dataset()
+    if (limit := options.get("wear_limit")) is None:
+        return dataset
+    return replace(dataset, facts=replace(dataset.facts, wear_limit_mm=limit))
+
+
+def as_names(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def new_table(path: PathLike, *, replace: bool) -> Path:
+    """`path`, once it is known to be a table's name that loses no file."""
+    path = Path(path)
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
+    if path.exists() and not replace:
+        raise JtoolError(f"{path} exists; choose another --out, or add --replace")
+    return path

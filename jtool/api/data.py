@@ -1,0 +1,53 @@
+"""Commands that need no model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_table
+from jtool.data import simulator
+from jtool.data.extraction import extract_table
+from jtool.data.screening import name_corrupt_cuts, typical_sizes
+from jtool.data.tables import table_frame, write_frame
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def feature_table(
+    path: PathLike,
+    out: PathLike | None = None,
+    *,
+    whole: bool = False,
+    replace: bool = False,
+    **options: Unpack[DataOptions],
+) -> "pl.DataFrame":
+    """The features of every cut at `path`, as `tool, cut, <sensor>.<feature>…`.
+
+    They are means over frames of the steady section, or with `whole` those of the whole record.
+    `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
+    """
+    target = None if out is None else new_table(out, replace=replace)
+    dataset = dataset_at(path, labels=False, **options)
+    table = extract_table(dataset, whole=whole)
+    name_corrupt_cuts(dataset, table, typical_sizes(table.values), "training will leave it out")
+    frame = table_frame(table)
+    if target is not None:
+        write_frame(frame, target)
+    return frame
+
+
+def simulate(
+    folder: PathLike,
+    *,
+    full: bool = False,
+    cuts: int | None = None,
+    samples: int | None = None,
+    tools: int = 6,
+    seed: int = 0,
+) -> Path:
+    """Write simulated tools in PHM2010's layout: the built-in ones, or with `full` at its size."""
+    if cuts is None:
+        cuts = simulator.FULL_CUTS if full else simulator.CUTS
+    if samples is None:
+        samples = simulator.FULL_SAMPLES if full else simulator.SAMPLES
+    return simulator.write_simulated(folder, cuts=cuts, samples=samples, tools=tools, seed=seed)

@@ -1,0 +1,58 @@
+"""Predictions of a stored run."""
+
+from collections.abc import Sequence
+from dataclasses import replace as replaced
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
+from jtool.data.screening import name_corrupt_cuts
+from jtool.data.tables import write_frame
+from jtool.runs.config import overridden
+from jtool.runs.folder import Params, Spec, load_model
+from jtool.tasks.inference import predict_table
+from jtool.tasks.job import require_tools
+from jtool.tasks.reuse import run_features, with_run_facts
+
+
+def predict(
+    run: PathLike,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    *,
+    tools: str | Sequence[str] = (),
+    risk: float | None = None,
+    replace: bool = False,
+    **options: Unpack[DataOptions],
+) -> pl.DataFrame:
+    """A row for each cut of `tools` (by default all) in `data`, with `predictions.csv`'s columns.
+
+    `risk` is the accepted chance that a tool wears out within `change_within` cuts.
+    `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
+    """
+    target = None if out is None else new_table(out, replace=replace)
+    spec, params = stored_model(run, risk)
+    dataset = with_run_facts(spec, dataset_at(data, **options))
+    if chosen := as_names(tools):
+        require_tools(dataset, chosen)
+        cuts, table = tuple(c for c in dataset.cuts if c.tool in chosen), dataset.table
+        table = table and table.take(np.isin(table.tools, chosen))
+        dataset = replaced(dataset, cuts=cuts, table=table)
+    table = run_features(spec, dataset)
+    name_corrupt_cuts(dataset, table, params["typical"], "predicted from earlier cuts")
+    predictions = predict_table(spec, params, dataset, table)
+    if target is not None:
+        write_frame(predictions, target)
+    return predictions
+
+
+def stored_model(run: PathLike, risk: float | None = None) -> tuple[Spec, Params]:
+    spec, params = load_model(Path(run))
+    if risk is None:
+        return spec, params
+    return replaced(
+        spec, config=overridden(spec.config, {"inference.risk": risk}, "--risk")
+    ), params

@@ -1,0 +1,121 @@
+"""Thin commands over the functions that `import jtool` offers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import jtool
+from jtool.cli import options as o
+from jtool.console import log, printable
+
+app = typer.Typer(
+    help="Remaining life and wear of milling tools from sensor signals.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def train(
+    config: Annotated[
+        str, Argument(help="rul, rul-paper, wear, state, state-paper, or a TOML file.")
+    ] = "rul",
+    data: o.Data = None,
+    test: Annotated[
+        list[str] | None,
+        Option(metavar="TOOL", help="Hold out this tool. [default: the last with labels]"),
+    ] = None,
+    out: Annotated[Path | None, Option(help="A new folder. [default: runs/CONFIG]")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same result.")] = None,
+    init: Annotated[Path | None, Option(metavar="RUN", help="Start from its encoder.")] = None,
+    settings: o.Settings = None,
+    sample_rate: o.SampleRate = None,
+    wear_limit: o.WearLimit = None,
+    sensors: o.Sensors = None,
+) -> None:
+    """Train a model, score it on held-out tools and write a report."""
+    from jtool.report.summary import summary
+    from jtool.runs.config import parse_overrides
+
+    run = jtool.train(
+        config,
+        data,
+        test=test or (),
+        out=out,
+        seed=seed,
+        init=init,
+        settings=parse_overrides(settings or ()),
+        sample_rate=sample_rate,
+        wear_limit=wear_limit,
+        sensors=sensors or (),
+    )
+    print(printable(f"\n{summary(run.metrics)}\n\nReport: {run.folder / 'report.html'}"))
+
+
+@app.command()
+def predict(
+    run: o.RunFolder,
+    data: o.Data = None,
+    out: Annotated[
+        Path | None, Option(help="A .csv or .parquet file. [default: print CSV]")
+    ] = None,
+    tool: Annotated[list[str] | None, Option(help="Only this tool. [default: all]")] = None,
+    risk: o.Risk = None,
+    replace: o.Replace = False,
+    sample_rate: o.SampleRate = None,
+    wear_limit: o.WearLimit = None,
+    sensors: o.Sensors = None,
+) -> None:
+    """Predict every cut of a data set with a trained run."""
+    from jtool.data.tables import as_text
+
+    predictions = jtool.predict(
+        run,
+        data,
+        out,
+        tools=tool or (),
+        risk=risk,
+        replace=replace,
+        sample_rate=sample_rate,
+        wear_limit=wear_limit,
+        sensors=sensors or (),
+    )
+    if out is None:
+        sys.stdout.write(printable(as_text(predictions).write_csv()))
+    else:
+        log.info("wrote %d predictions to %s", len(predictions), out)
+
+
+@app.command()
+def features(
+    path: o.DataPath,
+    out: Annotated[Path, Option(help="A .csv or .parquet file.")],
+    whole: Annotated[bool, Option("--whole", help="Of whole cuts, not means over frames.")] = False,
+    replace: o.Replace = False,
+    sample_rate: o.SampleRate = None,
+    sensors: o.Sensors = None,
+) -> None:
+    """Write the 30 features of every sensor and cut as a table."""
+    table = jtool.feature_table(
+        path, out, whole=whole, replace=replace, sample_rate=sample_rate, sensors=sensors or ()
+    )
+    log.info("wrote the features of %d cuts to %s", len(table), out)
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    full: Annotated[bool, Option("--full", help="At PHM2010's size: about 19 GB.")] = False,
+    cuts: Annotated[int | None, Option(help="Per tool.")] = None,
+    samples: Annotated[int | None, Option(help="Per cut, on average.")] = None,
+    tools: Annotated[int, Option(help="From 1 to 6.")] = 6,
+    seed: int = 0,
+) -> None:
+    """Write simulated tools in PHM2010's layout."""
+    jtool.simulate(folder, full=full, cuts=cuts, samples=samples, tools=tools, seed=seed)
+    log.info("wrote %d simulated tools to %s", tools, folder)

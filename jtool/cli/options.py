@@ -1,0 +1,30 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `jtool train` wrote.")]
+DataPath = Annotated[Path, Argument(metavar="PATH", help="Tool folders, or a feature table.")]
+Data = Annotated[
+    Path | None,
+    Option(help="Tool folders, or a feature table. [default: built-in simulated tools]"),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.epochs=20."),
+]
+SampleRate = Annotated[float | None, Option(metavar="HZ", help="The signals' sample rate.")]
+WearLimit = Annotated[float | None, Option(metavar="MM", help="The wear that ends a tool's life.")]
+Sensors = Annotated[
+    list[str] | None,
+    Option("--sensor", metavar="NAME[=NEW]", help="Use only these sensors, and rename them."),
+]
+Risk = Annotated[
+    float | None,
+    Option(
+        help="The accepted chance of wearing out before the advised change. [default: the run's]"
+    ),
+]
+Replace = Annotated[bool, Option("--replace", help="Overwrite the output file if it exists.")]

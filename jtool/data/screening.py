@@ -1,0 +1,49 @@
+"""Telling a corrupt cut from a worn tool, by its features `[..., sensor, feature]`.
+
+Wear changes a sensor's amplitude by a factor of ten or so, a broken recording by far more.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from jtool.console import log
+from jtool.data.dataset import Dataset, FeatureTable
+
+FACTOR = 100  # times a feature's typical size
+SHARE = 0.25  # of one sensor's features
+
+
+def typical_sizes(values: np.ndarray) -> np.ndarray:
+    """Each feature's median magnitude over `[row, sensor, feature]`; NaN if no row has it."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanmedian(np.where(np.isfinite(values), np.abs(values), np.nan), axis=0)
+
+
+def corrupt_sensors(values: Any, typical: Any) -> Any:
+    """`[..., sensor]`: where many features are huge, or most are missing. NumPy or JAX."""
+    xp = values.__array_namespace__()
+    expected = xp.broadcast_to(xp.isfinite(typical), values.shape)
+    typical = xp.broadcast_to(typical, values.shape)
+    huge = expected & (typical > 0) & (xp.abs(values) / FACTOR > typical)
+    missing = expected & ~xp.isfinite(values)
+    count = expected.sum(-1)
+    return (huge.sum(-1) > SHARE * count) | (missing.sum(-1) > 0.5 * count)
+
+
+def name_corrupt_cuts(
+    dataset: Dataset, table: FeatureTable, typical: np.ndarray, consequence: str
+) -> np.ndarray:
+    """Say which rows are corrupt, and return them as a mask."""
+    corrupt = corrupt_sensors(table.values, typical)
+    labels = {(cut.tool, cut.number): cut.label for cut in dataset.cuts}
+    for row in np.flatnonzero(corrupt.any(1)):
+        tool, cut = str(table.tools[row]), int(table.cuts[row])
+        log.warning(
+            "%s is corrupt (huge or missing values in %s): %s",
+            labels.get((tool, cut), f"cut {cut} of {tool}"),
+            ", ".join(np.array(table.sensors)[corrupt[row]]),
+            consequence,
+        )
+    return corrupt.any(1)

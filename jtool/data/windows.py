@@ -1,0 +1,74 @@
+"""Raw samples `[step, sensor, value]`: consecutive windows of one cut's steady section."""
+
+import tempfile
+from collections.abc import Sequence
+
+import numpy as np
+
+from jtool.console import progress
+from jtool.data.dataset import Cut
+from jtool.data.extraction import read_ahead
+from jtool.features import cutting_section
+from jtool.paths import cache_dir
+
+LONGEST_WINDOW = 1024
+_TRUNCATED = 0.25  # a steady section under this share of the median does not set the window
+
+
+def steady(values: np.ndarray) -> np.ndarray:
+    """A cut `[sensor, sample]` without idle time, entry and exit."""
+    start, stop = cutting_section(values)
+    return values[:, start:stop]
+
+
+def as_samples(section: np.ndarray, steps: int, window: int) -> np.ndarray:
+    """A view `[sample, step, sensor, value]`. A section too short for one sample is repeated."""
+    if (short := steps * window - section.shape[1]) > 0:
+        section = np.pad(section, [(0, 0), (0, short)], mode="wrap")
+    whole = section[:, : section.shape[1] - section.shape[1] % (steps * window)]
+    return whole.reshape(len(section), -1, steps, window).transpose(1, 2, 0, 3)
+
+
+class Sections:
+    """The steady sections of many cuts, in a memory-mapped file that ends with the process."""
+
+    def __init__(self, cuts: Sequence[Cut], sensors: Sequence[str]) -> None:
+        folder = cache_dir("samples")  # the system's temporary folder may itself be in memory
+        folder.mkdir(parents=True, exist_ok=True)
+        lengths, lows, highs = [], [], []
+        with tempfile.TemporaryFile(dir=folder) as file, progress("Cutting", len(cuts)) as advance:
+            for signals in read_ahead(cuts):
+                section = np.ascontiguousarray(steady(signals.ordered(sensors)))
+                file.write(section.data)
+                lengths.append(section.shape[1])
+                lows.append(np.fmin.reduce(section, axis=1))
+                highs.append(np.fmax.reduce(section, axis=1))
+                advance(1)
+            file.flush()
+            mapped = np.asarray(np.memmap(file, np.float32, mode="r"))
+        self.low, self.high = np.fmin.reduce(lows), np.fmax.reduce(highs)  # [sensor]
+        self._lengths = np.array(lengths)
+        parts = np.split(mapped, np.cumsum(self._lengths[:-1]) * len(sensors))
+        self.sections = [part.reshape(len(sensors), -1) for part in parts]
+
+    def longest_window(self, steps: int) -> int:
+        """The largest power of two, up to `LONGEST_WINDOW`, that fits `steps` times in each cut."""
+        shortest = self._lengths[self._lengths >= _TRUNCATED * np.median(self._lengths)].min()
+        return min(1 << max(int(shortest // steps).bit_length() - 1, 2), LONGEST_WINDOW)
+
+
+class Samples:
+    """All samples of some sections, read from the map only when they are indexed."""
+
+    def __init__(self, sections: Sections, steps: int, window: int) -> None:
+        per_cut = [as_samples(section, steps, window) for section in sections.sections]
+        self._views = [sample for samples in per_cut for sample in samples]
+        self.cut = np.repeat(np.arange(len(per_cut)), [len(samples) for samples in per_cut])
+        self.nbytes = len(self._views) * self._views[0].nbytes
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __getitem__(self, samples: np.ndarray) -> np.ndarray:
+        chosen = np.empty((len(samples), *self._views[0].shape), np.float32)
+        return np.stack([self._views[sample] for sample in samples], out=chosen)

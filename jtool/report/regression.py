@@ -1,0 +1,110 @@
+"""The sections of a report on remaining life or wear."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import polars as pl
+from matplotlib.axes import Axes
+
+from jtool.report.page import Section, panels
+from jtool.report.summary import model_name
+from jtool.runs.folder import Spec
+from jtool.tasks.evaluation import Evaluation
+from jtool.tasks.inference import COLUMNS
+
+_UNITS = {"rul": "cuts left", "wear": "flank wear, mm"}
+_INTERVALS = {
+    "held-out tools": "calibrated on training tools that were held out in turn",
+    "assumed": "assumed, not calibrated: no training tool was held out for it",
+}
+
+
+def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
+    metrics, task = result.metrics, spec.config.task
+    yield Section(
+        "Predicted against true",
+        f"The band is a {spec.config.inference.coverage:.0%} interval, "
+        f"{_INTERVALS[metrics['intervals']]}.",
+        image=panels([partial(_life, task, result, tool) for tool in metrics["split"]["test"]]),
+    )
+    if metrics.get("tool_changes"):
+        yield _changes(metrics["tool_changes"])
+    yield Section(
+        "Which sensors drive the prediction",
+        "How far the held-out predictions move when one sensor is held at its training median.",
+        image=panels([partial(_influence, task, metrics["sensor_influence"])]),
+    )
+    if result.indicators:
+        yield _pretraining(result)
+
+
+def _life(task: str, result: Evaluation, tool: str, axes: Axes) -> None:
+    true, predicted, low, high = COLUMNS[task][:4]
+    own = pl.col("tool") == tool
+    rows = result.predictions.filter(own)
+    axes.fill_between(rows["cut"], rows[low], rows[high], alpha=0.15, linewidth=0)
+    for colour, (kind, baseline) in enumerate(result.baselines.items(), 1):
+        values, name = baseline.filter(own)[predicted], model_name(task, kind)
+        axes.plot(rows["cut"], values, f"C{colour}--", linewidth=0.9, label=name)
+    axes.plot(rows["cut"], rows[true].to_numpy(), "k", label="true")
+    axes.plot(rows["cut"], rows[predicted], "C0", linewidth=2, label="predicted")
+    for (flag,), flagged in rows.drop_nulls("flag").sort("flag").group_by("flag"):
+        marker = "rx" if flag == "corrupt" else "k|"
+        axes.plot(flagged["cut"], [0] * len(flagged), marker, alpha=0.5, label=f"{flag} cut")
+    axes.set(title=tool, xlabel="cut", ylabel=_UNITS[task])
+    axes.legend()
+
+
+def _changes(changes: Mapping[str, Any]) -> Section:
+    policies = {"model": "when the model says", "fixed": "at a fixed interval"}
+    outcomes = [
+        [words, f"{found['life_used']:.0%}", str(found["overruns"]), str(found["cuts_overrun"])]
+        for policy, words in policies.items()
+        if (found := changes[policy])
+    ]
+    tools = [[tool, *map(str, cuts.values())] for tool, cuts in changes["tools"].items()]
+    return Section(
+        "When to change the tool",
+        f"At a risk of {changes['risk']:.1%} that a tool wears out first. The model changes a tool "
+        "once its advice is 0 more cuts; the fixed interval takes that risk on the training lives.",
+        [
+            [["changed", "life used", "tools overrun", "cuts overrun"], *outcomes],
+            [["tool", "life", "model: after cut", "fixed: after cut"], *tools],
+        ],
+    )
+
+
+def _influence(task: str, influence: Mapping[str, float], axes: Axes) -> None:
+    sensors = sorted(influence, key=influence.__getitem__)
+    axes.barh(sensors, [influence[sensor] for sensor in sensors])
+    axes.set(xlabel=f"RMS change, {_UNITS[task]}")
+
+
+def _pretraining(result: Evaluation) -> Section:
+    found = result.metrics["pretraining"]
+
+    def draw(axes: Axes) -> None:
+        lines = [
+            axes.plot(*series, linewidth=1.5 if tool in found["cuts"] else 0.7)[0]
+            for tool, series in result.indicators.items()
+        ]
+        axes.set(xlabel="cut", ylabel="norm of the embedding")
+        axes.legend(lines, list(result.indicators), loc="upper left", bbox_to_anchor=(1, 1))
+
+    rows = [
+        [
+            tool,
+            str(found["cuts"].get(tool, "")),
+            f"{i['spread']:.3g}",
+            f"{i['rank_correlation']:.2f}",
+        ]
+        for tool, i in found["indicator"].items()
+    ]
+    return Section(
+        "Health indicator after pre-training",
+        f"From epoch {found['best_epoch']}, whose {found['criterion']} loss of {found['loss']:.3g} "
+        "was the least. A good indicator has spread, and a rank correlation with the cut near 1.",
+        [[["tool", "cuts pre-trained on", "spread", "rank correlation"], *rows]],
+        panels([draw]),
+    )

@@ -1,0 +1,116 @@
+"""From a preset's name or a TOML file, and overrides, to a checked `Config`."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from jtool.errors import JtoolError, unknown
+from jtool.runs.schema import Config
+
+_PACKAGE = Path(__file__).parents[1]
+# Inside the package in a wheel, beside it in a checkout.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+Settings = dict[str, Any]  # by dotted key
+
+
+def load_config(
+    source: str | os.PathLike[str] = "rul", overrides: Mapping[str, Any] | None = None
+) -> Config:
+    """The config of a preset or file, with `overrides` such as `{"train.epochs": 20}`.
+
+    A file starts from the preset that its `base` names, or else from the one named like its task.
+    """
+    path = find_toml(source, CONFIGS, "preset")
+    return overridden(_validated(_with_base(path), str(path)), overrides or {}, "--set")
+
+
+def overridden(config: Config, overrides: Mapping[str, Any], origin: str) -> Config:
+    """`config` with other settings, checked; an error names their `origin`."""
+    return _validated(dotted(config.model_dump()) | dotted(overrides), origin)
+
+
+def parse_overrides(assignments: Iterable[str]) -> Settings:
+    """`KEY=VALUE` strings as settings. A value is TOML, or else a bare string."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise JtoolError(f"--set takes KEY=VALUE, such as train.epochs=20, not {assignment!r}")
+        try:
+            settings[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key.strip()] = text.strip()
+    return settings
+
+
+def find_toml(source: str | os.PathLike[str], folder: Path, kind: str) -> Path:
+    """The file of that name in `folder`, or else `source` itself."""
+    built_in = {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    if str(source) in built_in:
+        return built_in[str(source)]
+    if Path(source).is_file():
+        return Path(source)
+    if Path(source).suffix or len(Path(source).parts) > 1:
+        raise JtoolError(f"{source}: no such file")
+    raise unknown(kind, str(source), built_in)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise JtoolError(f"{path}: not valid TOML: {error}") from None
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested tables as one level of dotted keys."""
+    settings: Settings = {}
+    for key, value in table.items():
+        is_table = isinstance(value, Mapping)
+        settings |= dotted(value, f"{prefix}{key}.") if is_table else {prefix + key: value}
+    return settings
+
+
+def _with_base(path: Path) -> Settings:
+    settings = dotted(read_toml(path))
+    base = settings.pop("base", None if path.parent == CONFIGS else settings.get("task", "rul"))
+    if base is None:
+        return settings
+    presets = [preset.stem for preset in CONFIGS.glob("*.toml")]
+    if base not in presets:
+        raise JtoolError(f"{path}: {unknown('preset or task', str(base), presets)}")
+    return _with_base(CONFIGS / f"{base}.toml") | settings
+
+
+def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from _keys(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def _validated(settings: Settings, origin: str) -> Config:
+    valid = list(_keys(Config))
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key not in valid:
+            in_a_section = [name for name in valid if name.split(".")[-1] == key.split(".")[-1]]
+            raise JtoolError(f"{origin}: {unknown('config key', key, in_a_section or valid)}")
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        problems = error.errors()
+        place = problems[0]["loc"][:2]
+        key = ".".join(map(str, place))
+        causes = dict.fromkeys(p["msg"] for p in problems if p["loc"][:2] == place)
+        cause = ", or ".join(c[0].lower() + c[1:] for c in causes).removeprefix("value error, ")
+        given = f"{key} = {settings[key]!r}: " if key in settings else ""
+        raise JtoolError(f"{origin}: {given}{cause}") from None

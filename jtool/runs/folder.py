@@ -1,0 +1,146 @@
+"""Run folders: what they hold, and how one comes into being without harming another."""
+
+import hashlib
+import itertools
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from jtool.data.dataset import Facts
+from jtool.errors import JtoolError
+from jtool.runs.schema import Config
+from jtool.training.checkpoints import load_tree, save_tree
+
+FORMAT = 1
+_LIBRARIES = ("jtool", "jax", "flax", "optax", "orbax-checkpoint", "numpy")
+
+Params = dict[str, Any]  # nested dicts of arrays
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that a trained model is besides its arrays. Equal specs share compiled programs."""
+
+    config: Config  # with every "auto" and "window" resolved
+    sensors: tuple[str, ...]
+    features: tuple[str, ...]
+    facts: Facts
+
+
+class _Record(BaseModel):
+    format: int
+    versions: dict[str, str]
+    spec: Spec
+    parameters_sha256: str
+
+
+def save_model(folder: Path, spec: Spec, params: Params) -> None:
+    """Write `run.json` and `parameters/`."""
+    save_tree(folder / "parameters", params)
+    record = _Record(
+        format=FORMAT,
+        versions=versions(),
+        spec=spec,
+        parameters_sha256=digest(params),
+    )
+    (folder / "run.json").write_text(record.model_dump_json(indent=2), encoding="utf-8")
+
+
+def load_model(folder: Path) -> tuple[Spec, Params]:
+    """What `save_model` wrote, checked."""
+    path = folder / "run.json"
+    if not path.is_file():
+        raise JtoolError(f"{folder} is not a run folder: it has no run.json")
+    try:
+        fields = json.loads(path.read_bytes())
+        newer = fields["format"] > FORMAT
+        record = None if newer else _Record.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise JtoolError(f"{path} is damaged: {place}: {problem['msg']}") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise JtoolError(f"{path} is damaged: {error}") from None
+    if record is None:
+        raise JtoolError(
+            f"{path} has format {fields['format']}, but this jtool reads up to format {FORMAT}; "
+            "upgrade jtool"
+        )
+    try:
+        params = load_tree(folder / "parameters")
+    except Exception as error:  # orbax and tensorstore raise many kinds
+        raise JtoolError(f"{folder / 'parameters'} is damaged or missing") from error
+    if digest(params) != record.parameters_sha256:
+        raise JtoolError(f"{folder / 'parameters'} is damaged: its checksum is not run.json's")
+    return record.spec, params
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
+def digest(tree: Any) -> str:
+    """A checksum of the arrays in a pytree."""
+    checksum = hashlib.sha256()
+    for leaf in jax.tree.leaves(tree):
+        checksum.update(np.asarray(leaf).tobytes())
+    return checksum.hexdigest()
+
+
+def require_free(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise JtoolError(f"{folder} exists and is not empty; choose another --out, or remove it")
+
+
+@dataclass
+class Draft:
+    """A run in the making, hidden beside its place until it is complete."""
+
+    files: Path  # becomes the run folder
+    checkpoints: Path
+    folder: Path  # where it goes; known for certain once it is there
+
+
+@contextmanager
+def drafting(folder: Path, identity: str, *, numbered: bool) -> Iterator[Draft]:
+    """Yield a draft, and move it to `folder` (if `numbered`: to the first free `folder-N`).
+
+    The checkpoints of an interrupted draft are kept for the next one with the same `identity`.
+    """
+    place = folder.resolve()
+    work = place.with_name(f".{place.name}.unfinished-{identity[:16]}")
+    work.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(work / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise JtoolError(f"another process is training the same run into {folder}") from None
+    draft = Draft(work / "files", work / "checkpoints", folder)
+    try:
+        shutil.rmtree(draft.files, ignore_errors=True)
+        draft.files.mkdir()
+        yield draft
+        for number in itertools.count(2):
+            try:
+                require_free(draft.folder)
+                break
+            except JtoolError:
+                if not numbered:
+                    raise
+                draft.folder = folder.with_name(f"{folder.name}-{number}")
+        draft.files.rename(draft.folder.resolve())  # fails rather than replace a folder with files
+        shutil.rmtree(draft.checkpoints, ignore_errors=True)
+    finally:
+        lock.release()
+        if not draft.checkpoints.exists():
+            shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The three tasks, each wiring data to a model and its metrics."""

@@ -1,0 +1,203 @@
+"""Training the network that tells wear state from a sequence of sensor graphs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from jtool.graphs import DenseGraphs, dense_graphs
+from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency
+from jtool.runs.folder import Params, Spec
+from jtool.sampling import SAMPLERS
+from jtool.tasks import networks
+from jtool.tasks.job import Job, Trained
+from jtool.tasks.sequences import Sequences, encoded
+from jtool.training import loop
+from jtool.training.batches import Rows, to_bucket
+from jtool.training.runs import run_keys
+from jtool.training.steps import Batch, Variables
+
+RESIDENT_BYTES = 2**28  # more samples than this are streamed from their memory map
+_GRAPH_SAMPLES = 256  # what thresholds and the report's graphs are taken from
+
+
+def pog_sequences(spec: Spec, x: jax.Array, thresholds: Params, mask: Any = None) -> DenseGraphs:
+    """A graph for each step of the inputs `[sample, step, sensor, value]`."""
+    graph, nodes = spec.config.graph, x.reshape(-1, *x.shape[2:])
+    adjacency = pog_adjacency(
+        nodes,
+        Thresholds(**thresholds),
+        kind=graph.kind,
+        level=graph.level,
+        shrinkage=graph.shrinkage,
+    )
+    return dense_graphs(nodes, adjacency, None if mask is None else jnp.repeat(mask, x.shape[1]))
+
+
+def probabilities(spec: Spec, network: Params, samples: jax.Array) -> jax.Array:
+    """The members' mean `[sample, class]` probabilities."""
+    graphs = pog_sequences(
+        spec, encoded(samples, network.get("encoding", {})), network["thresholds"]
+    )
+
+    def member(variables: Variables) -> jax.Array:
+        logits: Any = networks.classifier(spec.config).apply(variables, graphs, train=False)
+        return jax.nn.softmax(logits)
+
+    return networks.ensemble(member, network["members"])
+
+
+@dataclass(frozen=True)
+class StateObjective:
+    """Cross-entropy on samples that are blended, shortened and made graphs on the device."""
+
+    spec: Spec
+
+    @property
+    def model(self) -> nn.Module:
+        return networks.classifier(self.spec.config)
+
+    def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
+        config, mask = self.spec.config, rows.get("mask")
+        first, second = data["samples"][rows["first"]], data["samples"][rows["second"]]
+        x = first + rows["mu"][:, None, None, None] * (second - first)
+        if config.state.input == "features":
+            steps = config.state.steps
+            kept = jnp.maximum(jnp.arange(steps)[None], steps - rows["history"][:, None])
+            x = x[jnp.arange(len(x))[:, None], kept]
+            x = networks.perturbed(x, key, config.train, data["gains"])
+        x = encoded(x, data["encoding"])
+        if config.train.input_dropout:
+            keep = 1 - config.train.input_dropout
+            x *= (
+                jax.random.bernoulli(jax.random.fold_in(key, 1), keep, (len(x), 1, *x.shape[2:]))
+                / keep
+            )
+        return pog_sequences(self.spec, x, data["thresholds"], mask), (rows["class"], mask)
+
+    def loss(self, logits: jax.Array, targets: Any) -> jax.Array:
+        classes, mask = targets
+        return optax.softmax_cross_entropy_with_integer_labels(logits, classes).mean(where=mask)
+
+
+def train_classifiers(
+    job: Job,
+    sequences: Sequences,
+    seeds: Sequence[int],
+    watch: Callable[[list[Trained]], Any] | None = None,
+) -> list[Trained]:
+    """A model per seed, whose params hold its "network"."""
+    spec, config, samples = sequences.spec, sequences.spec.config, sequences.samples
+    members = config.model.members
+    some = np.unique(np.linspace(0, len(samples) - 1, _GRAPH_SAMPLES).astype(int))
+    inputs = jax.jit(encoded)(samples[np.resize(some, _GRAPH_SAMPLES)], sequences.encoding)
+    thresholds = fit_thresholds(
+        inputs, quantiles=config.graph.quantiles, shrinkage=config.graph.shrinkage
+    )
+    fitted = {"encoding": sequences.encoding, "thresholds": jax.device_get(thresholds._asdict())}
+    shared = jax.device_put(fitted | {"gains": networks.gain_directions(sequences.summary)})
+    resident = None
+    if samples.nbytes <= RESIDENT_BYTES:
+        resident = shared | {"samples": jax.device_put(to_bucket(samples[np.arange(len(samples))]))}
+
+    balanced, reports = zip(*(_balanced(sequences, seed) for seed in seeds), strict=True)
+    run_rows = [rows for rows in balanced for _ in range(members)]
+    run_seeds = [(seed, member) for seed in seeds for member in range(members)]
+
+    def blocks(epoch: int) -> Iterator[tuple[Any, Rows]]:
+        rngs = networks.generators(run_seeds, 1, epoch)
+        every = [np.arange(len(rows["class"])) for rows in run_rows]
+        orders = networks.epoch_order(config.train, every, rngs)
+        runs = [_drawn(sequences, *run) for run in zip(run_rows, orders, rngs, strict=True)]
+        for block in networks.batched(config, runs):
+            yield from [(resident, block)] if resident else _streamed(shared, samples, block)
+
+    def models(variables: Variables) -> list[Trained]:
+        own = [slice(first, first + members) for first in range(0, len(run_seeds), members)]
+        nets = [fitted | {"members": networks.of_runs(variables, runs)} for runs in own]
+        return [Trained(spec, {"network": network}) for network in nets]
+
+    objective = StateObjective(spec)
+    states = loop.initialise(objective, run_keys(run_seeds), *next(blocks(0)))
+    if job.start is not None:
+        states = networks.transfer(states, networks.dealt_out(job.start, [m for _, m in run_seeds]))
+    fit = loop.fit(
+        objective,
+        states,
+        blocks,
+        networks.learning_rates(config.train, config.train.epochs),
+        weight_decay=config.train.weight_decay,
+        name="Training",
+        checkpoint=job.checkpoint("training"),
+        watch=watch and (lambda variables: watch(models(jax.device_get(variables)))),
+    )
+    weights = np.asarray(_mean_weights(spec, inputs, fitted["thresholds"]))[: len(some)]
+    graphs = {
+        name: weights[chosen].mean(0).round(4).tolist()
+        for number, name in enumerate(config.state.classes)
+        if (chosen := sequences.classes[some] == number).any()
+    }
+    trained = models(fit.variables)
+    for number, (model, report) in enumerate(zip(trained, reports, strict=True)):
+        model.curves["Training loss"] = fit.loss[:, number * members :][:, :members].mean(1)
+        if watch is not None:
+            model.curves["Held-out accuracy"] = fit.watched[:, number]
+        model.details |= {"samples": report, "graphs": graphs}
+    return trained
+
+
+def _balanced(sequences: Sequences, seed: int) -> tuple[Rows, dict[str, Any]]:
+    """The rows `first + mu · (second − first)` after oversampling, and what it did to each class."""
+    settings, classes = sequences.spec.config.state, sequences.classes
+    first = second = np.arange(len(classes))
+    mu = np.zeros(len(classes))
+    report: Any = {c: {"rows": int(n)} for c, n in enumerate(np.bincount(classes)) if n}
+    if settings.oversampler != "none":
+        improved = settings.oversampler == "imwmote"
+        options: Any = {"distance_weight": settings.distance_weight} if improved else {}
+        sampler = SAMPLERS[settings.oversampler](seed=seed, beta=settings.balance, **options)
+        plan = sampler.plan(sequences.summary, classes)
+        first, second = (np.concatenate([plan.kept, end]) for end in (plan.first, plan.second))
+        mu = np.concatenate([mu[plan.kept], plan.mu])
+        report = {
+            c: {name: asdict(done)[name] for name in ("rows", "removed", "made")}
+            for c, done in plan.report.items()
+        }
+    rows = {"first": first, "second": second, "mu": np.float32(mu), "class": classes[first]}
+    return rows, {settings.classes[c]: report[c] for c in sorted(report)}
+
+
+def _drawn(sequences: Sequences, rows: Rows, order: np.ndarray, rng: np.random.Generator) -> Rows:
+    """`rows` in `order`, with histories as short in every class as in the one that starts a life.
+
+    Otherwise repeated steps would give away that a cut is among its tool's first.
+    """
+    history = sequences.history[rows["first"]]
+    youngest = min(set(rows["class"].tolist()), key=lambda c: history[rows["class"] == c].mean())
+    like_youngest = rng.choice(history[rows["class"] == youngest], len(order))
+    drawn = {name: column[order] for name, column in rows.items()}
+    limit = np.where(drawn["class"] == youngest, history[order], like_youngest)
+    return drawn | {"history": np.minimum(history[order], limit)}
+
+
+def _streamed(shared: Any, samples: Any, block: Rows) -> Iterator[tuple[Any, Rows]]:
+    """The block's steps one at a time, each with just the samples that it needs."""
+    for step in range(block["first"].shape[1]):
+        rows = {name: column[:, step, None] for name, column in block.items()}
+        needed = np.stack([rows["first"], rows["second"]])
+        first, second = np.arange(needed.size).reshape(needed.shape)
+        yield (
+            shared | {"samples": samples[needed.ravel()]},
+            rows | {"first": first, "second": second},
+        )
+
+
+@partial(jax.jit, static_argnums=0)
+def _mean_weights(spec: Spec, x: jax.Array, thresholds: Params) -> jax.Array:
+    return pog_sequences(spec, x, thresholds).weights.reshape(*x.shape[:3], -1).mean(1)

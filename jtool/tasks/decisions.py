@@ -1,0 +1,63 @@
+"""What a model's predictions would have meant in the shop, and which sensors they rest on."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jtool.data.dataset import FeatureTable
+from jtool.runs.folder import Params, Spec
+from jtool.tasks.examples import rows_by_tool
+from jtool.tasks.inference import COLUMNS, CutInput, follow
+
+_PROBED_CUTS = 48
+
+
+def tool_changes(predictions: pl.DataFrame, lives: list[int], risk: float) -> dict[str, Any]:
+    """Changing each tool when the model says so, against changing all at one fixed interval.
+
+    That interval is the longest that at most the share `risk` of the training tools fall short of.
+    """
+    interval = int(np.quantile(lives, risk, method="inverted_cdf"))
+    tools = {}
+    for (tool,), rows in predictions.group_by("tool", maintain_order=True):
+        ends = (rows["cut"] + rows["rul_true"]).drop_nulls()
+        if ends.is_empty():
+            continue
+        cuts, latest = rows["cut"].to_numpy(), (rows["cut"] + rows["change_within"]).to_numpy()
+        # The advice at a cut stands until the next recorded cut gives new advice.
+        changed = latest[np.argmax(latest < np.append(cuts[1:], np.inf))]
+        tools[str(tool)] = {"life": int(ends[0]), "model": int(changed), "fixed": interval}
+
+    def outcome(policy: str) -> dict[str, float]:
+        life, changed = (np.array([t[key] for t in tools.values()]) for key in ("life", policy))
+        return {
+            "life_used": float(np.minimum(changed, life).sum() / life.sum()),
+            "overruns": int(np.sum(changed > life)),
+            "cuts_overrun": int(np.maximum(changed - life, 0).sum()),
+        }
+
+    if not tools:
+        return {}
+    return {"risk": risk, "tools": tools, "model": outcome("model"), "fixed": outcome("fixed")}
+
+
+def sensor_influence(
+    spec: Spec, params: Params, table: FeatureTable, training: FeatureTable
+) -> dict[str, float]:
+    """The RMS change of the predictions when a sensor is held at its median in `training`."""
+    column = COLUMNS[spec.config.task][1]
+    probed = table.take(np.arange(0, len(table.cuts), -(-len(table.cuts) // _PROBED_CUTS)))
+    median = np.ma.median(np.ma.masked_invalid(training.values), axis=0).filled(np.nan)
+
+    def predicted(values: np.ndarray) -> np.ndarray:
+        cuts = np.int32(probed.cuts)
+        tools = [map(CutInput, cuts[r], values[r]) for r in rows_by_tool(probed.tools).values()]
+        return np.array([row[column] for tool in tools for row in follow(spec, params, tool)])
+
+    usual, influence = predicted(probed.values), {}
+    for number, sensor in enumerate(spec.sensors):
+        held = probed.values.copy()
+        held[:, number] = median[number]
+        influence[sensor] = float(np.sqrt(np.mean((predicted(held) - usual) ** 2)))
+    return influence

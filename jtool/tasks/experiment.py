@@ -1,0 +1,117 @@
+"""One split of a data set: what is trained on it, and how that does on its held-out tools."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from jtool.data.dataset import Dataset, FeatureTable
+from jtool.data.extraction import extract_table
+from jtool.data.labels import require_wear_limit
+from jtool.data.screening import corrupt_sensors
+from jtool.errors import JtoolError
+from jtool.runs.folder import Spec, digest, versions
+from jtool.runs.schema import Config
+from jtool.tasks import metrics, networks
+from jtool.tasks.examples import true_values
+from jtool.tasks.inference import TASKS, predict_table
+from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
+
+
+@dataclass(frozen=True)
+class Experiment:
+    dataset: Dataset
+    table: FeatureTable
+    split: Split
+    job: Job
+    inherited: np.ndarray | None = None  # rows of the tools that the starting encoder knows
+
+    @property
+    def sound(self) -> FeatureTable:
+        return self.table.take(~corrupt_sensors(self.table.values, self.job.typical).any(1))
+
+    @property
+    def training_cuts(self) -> dict[str, int]:
+        """How many labelled cuts each training tool has."""
+        job = self.job
+        labelled = np.isfinite(true_values(job.spec.config, job.dataset, job.table))
+        return dict(Counter(job.table.tools[labelled].tolist()))
+
+    @property
+    def held_out(self) -> FeatureTable:
+        return self.table.take(np.isin(self.table.tools, self.split.test))
+
+    def identity(self, seed: int) -> str:
+        """Changes with anything that the training's result depends on."""
+        job = self.job
+        truth = true_values(job.spec.config, job.dataset, job.table)
+        words = repr((job.spec, seed, job.table.tools.tolist(), self.split, versions()))
+        wear = [tuple(measured) for measured in job.dataset.wear.values()]
+        return digest([words, job.table.cuts, job.table.values, truth, wear, job.start])
+
+    def with_config(self, config: Config) -> "Experiment":
+        """The same split and features under other settings."""
+        return replace(self, job=replace(self.job, spec=replace(self.job.spec, config=config)))
+
+    def fit(self, seeds: Sequence[int], *, learning_curve: bool = False) -> list[Trained]:
+        """A model per seed. A learning curve scores each epoch, and changes no model."""
+        task = self.job.spec.config.task
+
+        def completed(models: list[Trained]) -> list[Trained]:
+            return [replace(m, params=m.params | {"typical": self.job.typical}) for m in models]
+
+        def watch(models: list[Trained]) -> list[float]:
+            scores = [metrics.score(m.spec.config, self.predict(m)) for m in completed(models)]
+            return [s.get("accuracy" if task == "state" else "rmse", np.nan) for s in scores]
+
+        return completed(TASKS[task].fit(self.job, seeds, watch if learning_curve else None))
+
+    def predict(self, model: Trained) -> pl.DataFrame:
+        return predict_table(model.spec, model.params, self.dataset, self.held_out)
+
+    def baseline(self, kind: str, seed: int) -> Trained:
+        """Another kind of model, with everything else the same."""
+        return self.with_config(self.job.spec.config.changed("model", kind=kind)).fit([seed])[0]
+
+
+def features_of(config: Config, dataset: Dataset) -> FeatureTable:
+    """The data set's features, once it is known to have the labels that the task needs."""
+    if not dataset.wear:
+        raise JtoolError(
+            f"{dataset.name} has no wear labels; put them in wear.csv (tool,cut,wear_mm) "
+            "or in a <tool>_wear.csv for each tool"
+        )
+    if config.task == "rul":
+        require_wear_limit(dataset)
+    return extract_table(dataset, whole=config.features.whole, frame=config.features.frame)
+
+
+def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> list[str]:
+    """The tools with a true value for at least one cut."""
+    tools = table.tools[np.isfinite(true_values(config, dataset, table))]
+    if not len(tools):
+        cause = "no cut has a label for this task"
+        if config.task == "rul":
+            cause = f"no tool's life ends at the wear limit of {require_wear_limit(dataset):g} mm"
+        raise JtoolError(f"{dataset.name}: {cause}; check the wear unit and --wear-limit")
+    return list(dict.fromkeys(tools.tolist()))
+
+
+def prepare(
+    config: Config, dataset: Dataset, test: Sequence[str], table: FeatureTable | None = None
+) -> Experiment:
+    """Split the tools, and set up the training on those that are not held out."""
+    require_tools(dataset, test)
+    table = features_of(config, dataset) if table is None else table
+    split = split_tools(dataset, labelled_tools(config, dataset, table), test)
+    if dataset.table is not None and (whole := table.of_whole_cuts) is not None:
+        config = config.changed("features", whole=whole)  # raw signals must later be cut alike
+    # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
+    spec = Spec(config.model_copy(update={"seed": 0}), table.sensors, table.features, dataset.facts)
+    networks.adjacency(spec)
+    experiment = Experiment(dataset, table, split, make_job(spec, dataset, table, split.test))
+    if not experiment.training_cuts:
+        raise JtoolError(f"{dataset.name}: every labelled cut of the training tools is corrupt")
+    return experiment

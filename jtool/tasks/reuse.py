@@ -1,0 +1,124 @@
+"""Using a stored run on other data: for predictions, or as the start of a new training."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from jtool.console import log
+from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.data.extraction import extract_table
+from jtool.errors import JtoolError
+from jtool.features import NAMES
+from jtool.runs.folder import Params, Spec, load_model
+from jtool.tasks.examples import rows_by_tool
+from jtool.tasks.experiment import Experiment
+from jtool.tasks.inference import needs_windows
+
+RATE_TOLERANCE = 0.01
+
+
+def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
+    """`dataset` with the run's sample rate and limits where it has none; another rate is refused."""
+    own, trained = dataset.facts, spec.facts
+    require_same_rate(spec, own, dataset.name)
+    if dataset.cuts:
+        require_raw_signals(spec)
+    elif needs_windows(spec):
+        raise JtoolError(f"{dataset.name} is a feature table, but this run reads raw signals")
+    states = own if own.state_last_cuts or own.state_wear_limits_mm else trained
+    facts = replace(
+        own,
+        sample_rate_hz=trained.sample_rate_hz or own.sample_rate_hz,
+        wear_limit_mm=own.wear_limit_mm or trained.wear_limit_mm,
+        state_last_cuts=states.state_last_cuts,
+        state_wear_limits_mm=states.state_wear_limits_mm,
+    )
+    return replace(dataset, facts=facts)
+
+
+def require_same_rate(spec: Spec, facts: Facts, name: str) -> None:
+    rate, trained = facts.sample_rate_hz, spec.facts.sample_rate_hz
+    if rate and trained and abs(rate / trained - 1) > RATE_TOLERANCE:
+        raise JtoolError(f"{name} is sampled at {rate:g} Hz, but the run's data at {trained:g} Hz")
+
+
+def require_raw_signals(spec: Spec) -> None:
+    if set(spec.features) - set(NAMES):
+        raise JtoolError(
+            "this run was trained on a table of third-party features, which jtool cannot compute "
+            "from raw signals; give it a feature table with the same columns"
+        )
+
+
+def run_features(spec: Spec, dataset: Dataset) -> FeatureTable:
+    """The features of `dataset`, with the run's sensors and features in the run's order."""
+    settings = spec.config.features
+    table = extract_table(dataset, whole=settings.whole, frame=settings.frame)
+    if dataset.table is not None and table.of_whole_cuts not in (None, settings.whole):
+        raise JtoolError(
+            f"{dataset.name}: the run needs the features of "
+            + ("whole cuts (jtool features --whole)" if settings.whole else "frames (no --whole)")
+        )
+    sensors = places(spec.sensors, table.sensors, "sensor", dataset.name)
+    features = places(spec.features, table.features, "feature", dataset.name)
+    values = table.values[:, sensors][:, :, features]
+    return replace(table, values=values, sensors=spec.sensors, features=spec.features)
+
+
+def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str) -> list[int]:
+    """Where each of the run's names is in the data, whatever the letter case."""
+    have = [entry.casefold() for entry in given]
+    if missing := [entry for entry in needed if entry.casefold() not in have]:
+        raise JtoolError(
+            f"{name} lacks the run's {kind}s {', '.join(missing)}; it has {', '.join(given)}"
+        )
+    if kind == "sensor" and len(given) > len(needed):
+        raise JtoolError(
+            f"{name} has the sensors {', '.join(given)}, but the run {', '.join(needed)}; "
+            "pick the run's with --sensor"
+        )
+    return [have.index(entry.casefold()) for entry in needed]
+
+
+def landmarks(experiment: Experiment) -> np.ndarray:
+    """A few rows of each tool that was learned from, to know it again under any name."""
+    table = experiment.job.table
+    rows = [r[[0, len(r) // 2, -1]] for r in rows_by_tool(table.tools).values()]
+    own, earlier = table.values[np.concatenate(rows)], experiment.inherited
+    return own if earlier is None else np.concatenate([earlier, own])
+
+
+def starting_from(experiment: Experiment, folder: Path) -> Experiment:
+    """`experiment` with the encoder of an earlier run, which must not know a held-out tool."""
+    earlier, params = load_model(folder)
+    spec = experiment.job.spec
+    if "network" not in params:
+        raise JtoolError(f"--init: {folder} holds a {earlier.config.model.kind} model, no network")
+    if spec.config.model.kind != "network":
+        raise JtoolError(f"--init: a {spec.config.model.kind} model has no encoder to start from")
+    if (earlier.sensors, earlier.features) != (spec.sensors, spec.features):
+        raise JtoolError(f"--init: {folder} was trained on other sensors or features")
+    if earlier.config.features != spec.config.features:
+        raise JtoolError(
+            f"--init: {folder} has other [features] settings: {earlier.config.features}"
+        )
+    known = _known_tools(params, experiment.table)
+    if leaked := known & set(experiment.split.test):
+        raise JtoolError(
+            f"--init: {folder} has learned from {', '.join(sorted(leaked))}, "
+            "which therefore cannot be held out"
+        )
+    if known & set(experiment.split.train) and spec.config.inference.folds:
+        log.warning("intervals are assumed, not calibrated: %s has seen the training tools", folder)
+        experiment = experiment.with_config(spec.config.changed("inference", folds=0))
+    job = replace(experiment.job, start=params["network"]["members"])
+    return replace(experiment, job=job, inherited=params["landmarks"])
+
+
+def _known_tools(params: Params, table: FeatureTable) -> set[str]:
+    known: set[str] = set()
+    for row in params["landmarks"]:
+        same = np.isclose(table.values, row, rtol=1e-3, atol=0, equal_nan=True).mean((1, 2)) > 0.9
+        known |= set(table.tools[same].tolist())
+    return known

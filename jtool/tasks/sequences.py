@@ -1,0 +1,97 @@
+"""The samples that wear state is learned from: sequences of windows, or of cuts' features."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jtool import features
+from jtool.data.labels import STATES
+from jtool.data.windows import Samples, Sections
+from jtool.runs.folder import Params, Spec
+from jtool.tasks import networks
+from jtool.tasks.examples import rows_by_tool
+from jtool.tasks.job import Job
+from jtool.tasks.scaling import fit_scaler, scale
+from jtool.tasks.votes import cast_votes, fit_votes
+
+_TABLE_WIDTH = 256  # stands in for the window where the widths follow it and there is none
+_MOST_HIDDEN = 256
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Labelled samples `[sample, step, sensor, value]`, which `encoded` makes network inputs."""
+
+    spec: Spec  # with the input, the window and the widths resolved
+    samples: Samples | np.ndarray
+    classes: np.ndarray  # [sample]: places in `state.classes`
+    summary: np.ndarray  # [sample, sensor, feature], scaled: what neighbours are searched on
+    history: np.ndarray  # [sample]: how many of the steps are not repeats
+    encoding: Params  # a "range" of raw values per sensor, "votes", or nothing
+
+
+def encoded(samples: jax.Array, encoding: Params) -> jax.Array:
+    if "votes" in encoding:
+        return cast_votes(samples, encoding["votes"])
+    if "range" not in encoding:
+        return samples
+    low, factor = (encoding["range"][name][None, None, :, None] for name in ("low", "factor"))
+    return jnp.nan_to_num((samples - low) * factor, posinf=0, neginf=0)
+
+
+def build_sequences(job: Job, x: np.ndarray, classes: np.ndarray) -> Sequences:
+    """From the scaled rows `x` of the job's table and their classes, which are -1 if unknown."""
+    if job.spec.config.state.input == "windows" and job.dataset.cuts:
+        return _from_windows(job, classes)
+    steps, table = job.spec.config.state.steps, job.table
+    rows = np.flatnonzero(classes >= 0)
+    first = np.concatenate([np.full(len(r), r[0]) for r in rows_by_tool(table.tools).values()])[
+        rows
+    ]
+    earlier = np.maximum(rows[:, None] + np.arange(1 - steps, 1), first[:, None])
+    ranks = np.array([STATES.index(name) for name in job.spec.config.state.classes])[classes[rows]]
+    return Sequences(
+        spec=_resolved(job.spec, _TABLE_WIDTH, input="features"),
+        samples=x[earlier],
+        classes=classes[rows],
+        summary=x[rows],
+        history=np.minimum(rows - first + 1, steps),
+        encoding={"votes": fit_votes(x[earlier], ranks)} if job.spec.config.state.votes else {},
+    )
+
+
+def _from_windows(job: Job, classes: np.ndarray) -> Sequences:
+    settings, rows = job.spec.config.state, np.flatnonzero(classes >= 0)
+    sections = Sections([job.dataset.cuts[row] for row in rows], job.spec.sensors)
+    window = settings.window
+    window = sections.longest_window(settings.steps) if window == "auto" else window
+    samples = Samples(sections, settings.steps, window)
+    summary = networks.in_blocks(
+        lambda chosen: np.asarray(_mean_features(samples[chosen])), np.arange(len(samples)), 32
+    )
+    span = sections.high - sections.low
+    factor = np.float32(1 / np.where(span > 0, span, np.inf))
+    return Sequences(
+        spec=_resolved(job.spec, window, window=window),
+        samples=samples,
+        classes=classes[rows][samples.cut],
+        summary=scale(fit_scaler(summary, "log"), summary, "log"),
+        history=np.full(len(samples), settings.steps),
+        encoding={"range": {"low": sections.low, "factor": factor}},
+    )
+
+
+@jax.jit
+def _mean_features(samples: jax.Array) -> jax.Array:
+    return features.extract(samples, sample_rate=1.0).mean(1)  # scaling removes the rate
+
+
+def _resolved(spec: Spec, size: int, **state: Any) -> Spec:
+    model = spec.config.model
+    width = size if model.width == "window" else model.width
+    hidden = min(max(width // 2, 1), _MOST_HIDDEN) if model.hidden == "window" else model.hidden
+    config = spec.config.changed("state", **state).changed("model", width=width, hidden=hidden)
+    return replace(spec, config=config)

@@ -1,0 +1,66 @@
+"""Arrays on disk, through orbax: a run's parameters, and the state of an unfinished training."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jtool.console import log
+
+INTERVAL_S = 20.0  # the most work that an interruption costs, beyond the epoch under way
+
+History = tuple[list[np.ndarray], ...]  # lists that grow by one entry each epoch
+
+
+def save_tree(path: Path, tree: Any) -> None:
+    """Write nested dicts of arrays to a new folder, which appears whole or not at all."""
+    import orbax.checkpoint as ocp
+
+    with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+        checkpointer.save(path.absolute(), jax.tree.map(np.asarray, tree))
+
+
+def load_tree(path: Path) -> Any:
+    """What `save_tree` wrote, as NumPy arrays."""
+    import orbax.checkpoint as ocp
+
+    with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+        return checkpointer.restore(path.absolute())
+
+
+class Checkpoint:
+    """The latest state of one call of the training loop, in a subfolder named by its epoch."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._saved_at = time.monotonic()
+
+    def restore(self, state: Any, history: History) -> tuple[Any, History]:
+        """The saved state and history, or the given ones if there are none."""
+        saved = [path for path in self._folder.glob("*") if path.name.isdigit()]
+        if not saved:
+            return state, history
+        latest = max(saved, key=lambda path: int(path.name))
+        log.info("resuming %s after epoch %s", self._folder.name, latest.name)
+        tree = load_tree(latest)
+        leaves = [tree[f"state{i}"] for i in range(len(jax.tree.leaves(state)))]
+        return (
+            jax.device_put(jax.tree.unflatten(jax.tree.structure(state), leaves)),
+            tuple(list(tree.get(f"history{i}", ())) for i in range(len(history))),
+        )
+
+    def offer(self, state: Any, history: History) -> None:
+        """Save, if the last save is long enough ago."""
+        if time.monotonic() - self._saved_at < INTERVAL_S:
+            return
+        tree = {f"state{i}": leaf for i, leaf in enumerate(jax.tree.leaves(state))}
+        tree |= {f"history{i}": np.array(entries) for i, entries in enumerate(history) if entries}
+        latest = self._folder / str(len(history[0]))
+        self._folder.mkdir(parents=True, exist_ok=True)
+        save_tree(latest, tree)
+        for older in set(self._folder.iterdir()) - {latest}:
+            shutil.rmtree(older)
+        self._saved_at = time.monotonic()
