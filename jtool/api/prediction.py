@@ -26,15 +26,17 @@ def predict(
     tools: str | Sequence[str] = (),
     risk: float | None = None,
     replace: bool = False,
+    trust_code: bool = False,
     **options: Unpack[DataOptions],
 ) -> pl.DataFrame:
     """A row for each cut of `tools` (by default all) in `data`, with `predictions.csv`'s columns.
 
     `risk` is the accepted chance that a tool wears out within `change_within` cuts.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
+    A run with a user's own encoder imports it, and so needs `trust_code`.
     """
     target = None if out is None else new_table(out, replace=replace)
-    spec, params = stored_model(run, risk)
+    spec, params = stored_model(run, risk, trust_code=trust_code)
     dataset = with_run_facts(spec, dataset_at(data, **options))
     if chosen := as_names(tools):
         require_tools(dataset, chosen)
@@ -49,8 +51,10 @@ def predict(
     return predictions
 
 
-def stored_model(run: PathLike, risk: float | None = None) -> tuple[Spec, Params]:
-    spec, params = load_model(Path(run))
+def stored_model(
+    run: PathLike, risk: float | None = None, *, trust_code: bool = False
+) -> tuple[Spec, Params]:
+    spec, params = load_model(Path(run), trust_code=trust_code)
     if risk is None:
         return spec, params
     return replaced(

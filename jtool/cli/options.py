@@ -28,3 +28,6 @@ Risk = Annotated[
     ),
 ]
 Replace = Annotated[bool, Option("--replace", help="Overwrite the output file if it exists.")]
+TrustCode = Annotated[
+    bool, Option("--trust-code", help="Import the user's own encoder, if the run names one.")
+]

@@ -56,8 +56,8 @@ def save_model(folder: Path, spec: Spec, params: Params) -> None:
     (folder / "run.json").write_text(record.model_dump_json(indent=2), encoding="utf-8")
 
 
-def load_model(folder: Path) -> tuple[Spec, Params]:
-    """What `save_model` wrote, checked."""
+def load_model(folder: Path, *, trust_code: bool = False) -> tuple[Spec, Params]:
+    """What `save_model` wrote, checked. A run that names code to import needs `trust_code`."""
     path = folder / "run.json"
     if not path.is_file():
         raise JtoolError(f"{folder} is not a run folder: it has no run.json")
@@ -75,6 +75,11 @@ def load_model(folder: Path) -> tuple[Spec, Params]:
         raise JtoolError(
             f"{path} has format {fields['format']}, but this jtool reads up to format {FORMAT}; "
             "upgrade jtool"
+        )
+    if ":" in (encoder := record.spec.config.model.encoder) and not trust_code:
+        raise JtoolError(
+            f"{folder} uses the encoder {encoder}, and loading it would run that code; "
+            "add --trust-code (trust_code=True) if you trust it"
         )
     try:
         params = load_tree(folder / "parameters")

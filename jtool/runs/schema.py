@@ -36,6 +36,8 @@ class Graph(Section):
 
 class Model(Section):
     kind: Literal["network", "ridge", "trees", "no-sensor"] = "network"
+    encoder: str = "sage"  # a built-in name, or the user's "module:Class"
+    temporal: Literal["gru", "lstm", "mean", "a3t"] = "gru"
     width: Size | Literal["window"] = 128
     hidden: Size | Literal["window"] = 128
     pool: Literal["topk", "edge", "sag", "none"] = "topk"

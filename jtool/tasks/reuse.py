@@ -19,7 +19,7 @@ RATE_TOLERANCE = 0.01
 
 
 def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
-    """`dataset` with the run's sample rate and limits where it has none; another rate is refused."""
+    """`dataset` with the run's rate and limits where it has none; another rate is refused."""
     own, trained = dataset.facts, spec.facts
     require_same_rate(spec, own, dataset.name)
     if dataset.cuts:
@@ -91,7 +91,7 @@ def landmarks(experiment: Experiment) -> np.ndarray:
 
 def starting_from(experiment: Experiment, folder: Path) -> Experiment:
     """`experiment` with the encoder of an earlier run, which must not know a held-out tool."""
-    earlier, params = load_model(folder)
+    earlier, params = load_model(folder, trust_code=True)  # only its arrays are used
     spec = experiment.job.spec
     if "network" not in params:
         raise JtoolError(f"--init: {folder} holds a {earlier.config.model.kind} model, no network")
