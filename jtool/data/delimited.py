@@ -10,7 +10,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +18,12 @@ from typing import IO, cast
 
 import polars as pl
 
+from jtool.data import limits
 from jtool.data.dialect import MISSING, Dialect, sniff, uses_decimal_comma
 from jtool.errors import JtoolError
 
-MAX_CELLS = 1_000_000_000  # 20 minutes of 16 channels at 50 kHz
+NOT_UTF8 = "not UTF-8 text; save it as CSV in UTF-8"
+_CELL_BYTES = 32  # of text per value, on average, at the size limit
 _PROBE_BYTES = 128 << 20  # of text, from which the whole file's cells are projected
 _BLOCK_BYTES = 16 << 20
 _LINE_BYTES = 1 << 20
@@ -38,40 +40,46 @@ class Sheet:
     path: Path
     dialect: Dialect
     start: int  # bytes above the first row of data
+    preamble: str = ""  # those bytes as text
+    content: bytes | None = None  # stands in for the file
+    errors: str = "strict"  # what becomes of bytes that are not UTF-8
+    tidy: Callable[[bytes], bytes] = bytes  # rewrites whole lines before they are parsed
+    limit: int | None = None  # on its values, if not the usual one
 
     @classmethod
-    def open(cls, path: Path) -> "Sheet":
-        with _stream(path) as stream:
-            head = b"".join(stream.readline(_LINE_BYTES) for _ in range(_HEAD_LINES))
-            if b"\0" in head:
-                raise UnicodeError
-            lines = head.splitlines(keepends=True)[:_HEAD_LINES]
-            dialect = sniff([line.decode("utf-8-sig") for line in lines])
-        mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-        return cls(path, dialect, sum(map(len, lines[: dialect.skip])) or mark)
+    def open(cls, path: Path, *, content: bytes | None = None, errors: str = "strict") -> "Sheet":
+        head = read_head(path, _HEAD_LINES, content)
+        with _explained(path):
+            lines = [line.decode("utf-8-sig", errors) for line in head]
+            dialect = sniff(lines)
+        mark = len(codecs.BOM_UTF8) if head[0].startswith(codecs.BOM_UTF8) else 0
+        start = sum(map(len, head[: dialect.skip])) or mark
+        tidy = _single_spaces if dialect.separator == " " else bytes
+        return cls(path, dialect, start, "".join(lines[: dialect.skip]), content, errors, tidy)
 
     def read(self, columns: Columns) -> pl.DataFrame:
         """The chosen columns, in the order given, without the empty rows."""
         return pl.concat(self.blocks(columns))
 
-    def blocks(self, columns: Columns) -> Iterator[pl.DataFrame]:
-        """`read`, a block of lines at a time."""
+    def blocks(self, columns: Columns, size: int | None = None) -> Iterator[pl.DataFrame]:
+        """`read`, about `size` bytes of lines at a time."""
         separator = self.dialect.separator
         numbers = [i for i, kind in columns.items() if kind != pl.String]
-        with _stream(self.path) as stream:
+        with _stream(self.path, self.content) as stream:
             sample = [cell for i in numbers for cell in self.dialect.sample[i]]
             comma = uses_decimal_comma(sample, separator)
             stream.seek(self.start)
             line = self.dialect.skip + 1
-            while block := _next_block(stream):
+            while block := _next_block(stream, size or _BLOCK_BYTES):
+                block = self.tidy(block)
                 if comma is None and separator != "," and (b"," in block or b"." in block):
                     comma = block.count(b",") > block.count(b".")
+                lines = block.count(b"\n") if stream.peek(1) or self.limit else 0
+                _check_size(stream, (line + lines) * len(self.dialect.names), self.limit)
                 frame = self._parse(block, columns, bool(comma))
                 if frame is None:
                     frame = self._parse_cells(block, columns, bool(comma), line)
-                if stream.peek(1):
-                    line += block.count(b"\n")
-                    _check_size(stream, line * len(self.dialect.names))
+                line += lines
                 yield frame
 
     def _spare(self, columns: Columns) -> list[int]:
@@ -90,6 +98,9 @@ class Sheet:
             block = block.replace(b'"', b"")
         if comma and b"." in block:
             return None
+        separators = self.dialect.separator.encode() * (len(self.dialect.names) - 1)
+        if block.count(separators[:1], 0, block.find(b"\n")) < len(separators):
+            block = separators + b"\n" + block  # polars takes its width from the first row
         try:
             frame = pl.read_csv(
                 block,
@@ -116,7 +127,7 @@ class Sheet:
 
     def _parse_cells(self, block: bytes, columns: Columns, comma: bool, line: int) -> pl.DataFrame:
         width, spare = len(self.dialect.names), self._spare(columns)
-        text = io.StringIO(block.decode("utf-8"), newline="")
+        text = io.StringIO(block.decode("utf-8", self.errors), newline="")
         reader = csv.reader(text, delimiter=self.dialect.separator, skipinitialspace=True)
         rows, lines, offset = [], [], 0
         for cells in reader:
@@ -138,6 +149,24 @@ class Sheet:
                 raise JtoolError(f"{place}: {_complaint(column[first], kind, comma)}")
             parsed.append(values)
         return pl.DataFrame(parsed)
+
+
+def read_head(path: Path, lines: int, content: bytes | None = None) -> list[bytes]:
+    """A text file's first lines."""
+    with _stream(path, content) as stream:
+        head, size = [], 0
+        while len(head) < lines and size < _BLOCK_BYTES and (line := stream.readline(_LINE_BYTES)):
+            head.append(line)
+            size += len(line)
+        if b"\0" in (text := b"".join(head)):
+            raise UnicodeError
+    return text.splitlines(keepends=True)[:lines]
+
+
+def _single_spaces(block: bytes) -> bytes:
+    while b"  " in block:
+        block = block.replace(b"  ", b" ")
+    return block.replace(b"\n ", b"\n").replace(b" \n", b"\n").replace(b" \r", b"\r").strip(b" ")
 
 
 def _convert(cells: pl.Series, kind: type[pl.DataType], comma: bool) -> tuple[pl.Series, pl.Series]:
@@ -164,13 +193,24 @@ def _complaint(cell: str, kind: type[pl.DataType], comma: bool) -> str:
 
 
 @contextmanager
-def _stream(path: Path) -> Iterator[io.BufferedReader]:
-    """A file's bytes, unzipped. Whatever goes wrong in the block is told with the file's name."""
+def _stream(path: Path, content: bytes | None) -> Iterator[io.BufferedReader]:
+    """A file's bytes, unzipped."""
+    if content is not None:
+        with _explained(path):
+            yield io.BufferedReader(io.BytesIO(content))
+        return
+    is_zipped = path.suffix.lower() == ".gz"
+    with _explained(path), gzip.open(path) if is_zipped else path.open("rb") as stream:
+        yield cast(io.BufferedReader, stream)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in the block is told with the file's name."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            yield cast(io.BufferedReader, stream)
+        yield
     except UnicodeError:
-        raise JtoolError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
+        raise JtoolError(f"{path}: {NOT_UTF8}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise JtoolError(f"{path}: damaged gzip file ({error})") from None
     except OSError as error:
@@ -179,8 +219,8 @@ def _stream(path: Path) -> Iterator[io.BufferedReader]:
         raise JtoolError(f"{path}: {error}") from None
 
 
-def _next_block(stream: IO[bytes]) -> bytes:
-    block = stream.read(_BLOCK_BYTES)
+def _next_block(stream: IO[bytes], size: int) -> bytes:
+    block = stream.read(size)
     rest = stream.readline(_LINE_BYTES)
     if len(rest) == _LINE_BYTES:
         raise JtoolError("a line is longer than 1 MiB")
@@ -188,12 +228,10 @@ def _next_block(stream: IO[bytes]) -> bytes:
     return block if b"\n" in block else block.replace(b"\r", b"\n")
 
 
-def _check_size(stream: IO[bytes], cells: float) -> None:
+def _check_size(stream: IO[bytes], cells: int, limit: int | None) -> None:
+    scale = 1.0
     if stream.tell() >= _PROBE_BYTES:
         on_disk = stream.fileno()
-        cells *= os.fstat(on_disk).st_size / os.lseek(on_disk, 0, os.SEEK_CUR)
-    if cells > MAX_CELLS:
-        raise JtoolError(
-            f"holds about {cells:.2g} values, and the limit is {MAX_CELLS:,}; "
-            "split it into a file per cut, or record fewer samples"
-        )
+        scale = os.fstat(on_disk).st_size / os.lseek(on_disk, 0, os.SEEK_CUR)
+    limits.check_size(cells * scale, limit)
+    limits.check_size(stream.tell() * scale, _CELL_BYTES * (limit or limits.MAX_VALUES), "bytes")

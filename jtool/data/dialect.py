@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jtool.data.names import unescape_formula
 from jtool.errors import JtoolError
 
-MISSING = ("", "na", "n/a", "#n/a", "null")  # in any letter case
+MISSING = ("", "na", "n/a", "#n/a", "null", "-", "–", "—")  # in any letter case
 NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _BADLY_WRITTEN = re.compile(r"(?!\d+:\d\d|\d+([-/.])\d\d?\1\d)\W{0,2}\d")  # but no time or date
 _UNIT = re.compile(r"[\[(].*[\])]|-|[kmuµμn]?(N|Nm|V|A|Pa|m|s|g|W|Hz)|m/s.*|°C|rpm|dB|%|sec")
@@ -30,19 +30,27 @@ class Dialect(NamedTuple):
     sample: tuple[tuple[str, ...], ...]  # [column][row], the first cells as text
 
 
-def sniff(lines: Sequence[str]) -> Dialect:
+def sniff(lines: Sequence[str], separator: str | None = None) -> Dialect:
     """Find the table in a file's first lines."""
     text = "".join(lines)
-    splits = {mark: _split(lines, mark) for mark in "\t;," if mark in text or mark == ","}
+    if separator is None and _is_spaced(lines):
+        separator, lines = " ", [_spaced_cells(line) for line in lines]
+    marks = separator or [mark for mark in "\t;," if mark in text or mark == ","]
+    splits = {mark: _split(lines, mark) for mark in marks}
     separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
     rows = splits[separator]
-    start = _first_data_row(rows)
+    start = _first_data_row(rows, separator)
     data = [row.cells for row in rows[start:]]
     used = max(i + 1 for cells in data for i, cell in enumerate(cells) if cell)
     above = [row.cells for row in rows[:start] if not _has_number(row.cells)]
     if separator == ",":
         _refuse_split_numbers(data, used, above)
     names, units = _header(above, used)
+    if separator == " " and names and len(names) != used:
+        raise JtoolError(
+            f"has {len(names)} words above {used} columns; where spaces separate columns, "
+            "quote names that hold one, or put two spaces between names"
+        )
     width = max([mode(map(len, data)), *(i + 1 for i, name in enumerate(names) if name)])
 
     def pad(cells: list[str]) -> tuple[str, ...]:
@@ -73,6 +81,24 @@ def is_note_column(cells: Sequence[str]) -> bool:
     return not any(numeric) and any(map(_is_text, cells))
 
 
+def _is_spaced(lines: Sequence[str]) -> bool:
+    """Whether only spaces separate the numbers in the last lines."""
+    last = [line.split() for line in lines[-3:] if line.strip()]
+    if any(mark in line for line in lines[-3:] for mark in ("\t", ";", ", ", " ,")):
+        return False
+    rows = [cells for cells in last if sum(bool(NUMBER.fullmatch(c)) for c in cells) > 1]
+    return bool(rows) and all(NUMBER.fullmatch(c) or "," not in c for row in rows for c in row)
+
+
+def _spaced_cells(line: str) -> str:
+    """A line with its names quoted, where a unit in brackets or wider gaps tell them apart."""
+    line = line.strip().removeprefix("# ")
+    if '"' in line or _has_number(line.split()):
+        return line
+    gap = r" {2,}" if "  " in line else r" (?![\[(])" if line[:1] not in "[(" else " "
+    return " ".join(f'"{cell}"' for cell in re.split(gap, line))
+
+
 def _split(lines: Sequence[str], separator: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, offset = [], 0
@@ -101,20 +127,25 @@ def _is_text(cell: str) -> bool:
     return cell.lower() not in MISSING and not NUMBER.fullmatch(cell)
 
 
-def _first_data_row(rows: list[Row]) -> int:
+def _first_data_row(rows: list[Row], separator: str) -> int:
     """The data starts below the last row of text that comes before a full row of numbers."""
 
-    def is_setting(cells: list[str]) -> bool:  # such as `Sampling rate:,5000`
-        return _is_text(cells[0]) and (cells[0].endswith(":") or len(_filled(cells)) <= 2)
+    def is_keyed(cells: list[str]) -> bool:  # such as `Sampling rate:,5000` or `fs = 5000`
+        return any(key.endswith((":", "=")) for key in cells[: -1 if separator == " " else 1])
+
+    def is_setting(cells: list[str]) -> bool:
+        return _is_text(cells[0]) and (separator == " " or len(_filled(cells)) <= 2)
 
     if len(rows) > 1 and _numbers_its_columns(rows[0].cells, rows[1].cells):
         return 1
-    numeric = [i for i, row in enumerate(rows) if _has_number(row.cells)]
+    numeric = [
+        i for i, row in enumerate(rows) if _has_number(row.cells) and not is_keyed(row.cells)
+    ]
     if len(rows) < 2 and not numeric:
         raise JtoolError("has no rows of data")
     if not numeric:
         raise JtoolError(
-            "found no row of numbers; columns must be separated by commas, semicolons or tabs"
+            "found no row of numbers; separate columns by commas, semicolons, tabs or spaces"
         )
     start = next((i for i in numeric if not is_setting(rows[i].cells)), numeric[0])
     while start and (start - 1 in numeric or not any(map(_is_text, rows[start - 1].cells))):

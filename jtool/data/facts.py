@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, StrictBool, ValidationError, model_validator
 
 from jtool.data.dataset import Facts
+from jtool.data.sensors import parse_choices
 from jtool.errors import JtoolError, unknown
 
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
@@ -34,8 +35,10 @@ class _DatasetToml(BaseModel):
         for key in _STATE_KEYS:
             if (pair := getattr(self, key)) and pair[0] >= pair[1]:
                 raise ValueError(f"{key}: the first number must be below the second")
-        if self.sensors and len(set(self.sensors)) < len(self.sensors):
-            raise ValueError("sensors: a name is given twice")
+        try:
+            parse_choices(self.sensors or ())
+        except JtoolError as error:
+            raise ValueError(f"sensors: {error}") from None
         if self.wear_unit not in (None, "mm"):
             self.wear_unit = "um"
         return self

@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from jtool.data.formats import SUFFIXES, suffix
 from jtool.data.names import natural_key, words
 from jtool.errors import JtoolError
 
-_CSV = re.compile(r"(.+)\.csv(\.gz)?", re.I)
+_WEAR_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _WEAR_FILE = re.compile(r"(?:(.+)[-_ ])?wear|toolwear?(t\d+)", re.I)
 _NOT_DATA = r"(note|readme|label|pred|prediction|feature|metric|result|summary|report)s?"
 _NUMBER = re.compile(r"\d+(?!\d*k?hz)", re.I)
 _JTOOL_TABLE = re.compile(rb"tool,cut,(rul_|wear_|state_|[^,\n]+\.)")
+_WEAR_HEADER = re.compile(rb"\W*(tool\W+)?cut([,;\t](wear|vb|flute)[^,;\t\n]*)+\n", re.I)
+_TEXT_BYTES = 1 << 16  # enough to get past any preamble
 
 
 def entries(folder: Path) -> list[Path]:
@@ -44,7 +47,7 @@ def tool_folders(root: Path) -> dict[Path, dict[int, Path]]:
 
 def wear_file_owner(path: Path) -> str | None:
     """The tool that a wear file is named after: empty for `wear.csv`, None for any other file."""
-    match = _WEAR_FILE.fullmatch(_stem(path))
+    match = _WEAR_FILE.fullmatch(_stem(path, _WEAR_SUFFIXES))
     return match and (match[1] or match[2] or "")
 
 
@@ -52,7 +55,7 @@ def list_cuts(folder: Path) -> dict[int, Path]:
     """One tool's signal files by rising cut number, from `folder` and from `folder/<same name>`."""
     nested = folder / folder.name
     found = entries(folder) + (entries(nested) if folder.name and nested.is_dir() else [])
-    files = [path for path in found if is_cut(path)]
+    files = _without_notes([path for path in found if is_cut(path)])
     # `wear_2.csv` is a label sheet beside `run1.csv`, but a cut among its own kind.
     files = [path for path in files if "wear" not in words(path.name).split()] or files
     if not files:
@@ -69,13 +72,33 @@ def list_cuts(folder: Path) -> dict[int, Path]:
     return dict(sorted(cuts.items()))
 
 
-def _stem(path: Path) -> str:
-    match = _CSV.fullmatch(path.name)
-    return match[1] if match else ""
+def _stem(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> str:
+    end = suffix(path)
+    return path.name[: -len(end)] if end.removesuffix(".gz") in suffixes else ""
+
+
+def _without_notes(files: list[Path]) -> list[Path]:
+    """A `.txt` file is a cut only if it, or one named like it, holds rows of numbers."""
+    texts = {path: _NUMBER.sub("", path.name) for path in files if suffix(path) == ".txt"}
+    numeric: set[str] = set()
+    for path, form in texts.items():
+        if form not in numeric and _holds_numbers(path):
+            numeric.add(form)
+    return [path for path in files if path not in texts or texts[path] in numeric]
+
+
+def _holds_numbers(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            lines = list(filter(bytes.strip, file.read(_TEXT_BYTES).splitlines()))[-3:]
+    except OSError:
+        return True
+    digits = [len(re.findall(rb"\d", line)) - len(re.findall(rb"[A-Za-z]", line)) for line in lines]
+    return sum(excess > 0 for excess in digits) >= 2
 
 
 def is_cut(path: Path) -> bool:
-    """Whether a file is a numbered CSV, and not labels, notes or a table that jtool wrote."""
+    """Whether a file is a numbered recording, and not labels, notes or a table that jtool wrote."""
     stem = _stem(path)
     if not _NUMBER.search(stem) or wear_file_owner(path) is not None:
         return False
@@ -83,9 +106,10 @@ def is_cut(path: Path) -> bool:
         return False
     try:
         with path.open("rb", buffering=0) as file:
-            return not _JTOOL_TABLE.match(file.read(128))
+            start = file.read(128)
     except OSError:
         return True  # reading the cut will say what is wrong with it
+    return not (_JTOOL_TABLE.match(start) or _WEAR_HEADER.match(start))
 
 
 def _number_position(stems: list[str], folder: Path) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,9 @@ from jtool.console import log
 from jtool.data.dataset import Dataset, Facts
 from jtool.data.facts import resolve_facts
 from jtool.data.folders import entries, is_cut, list_cuts, tool_folders, tool_name
+from jtool.data.formats import SUFFIXES
+from jtool.data.rates import same_rate
+from jtool.data.sensors import parse_choices, sources
 from jtool.data.signals import FileCut
 from jtool.errors import JtoolError
 
@@ -26,6 +29,7 @@ PHM2010 = Facts(
 HMOTP = Facts(sensors=("Fx", "Fy", "Fz", "Mz", "Ax", "Ay", "Az"), state_last_cuts=(20, 80))
 
 _TABLE_NAMES = ("features.csv", "features.parquet")
+_PEEKS = 5  # files that are tried for the sample rate, in case the first are damaged
 _Tools = Mapping[Path, Mapping[int, Path]]  # a tool's folder → cut number → file
 
 
@@ -34,12 +38,20 @@ def open_dataset(
     *,
     sample_rate: float | None = None,
     wear_limit: float | None = None,
+    sensors: Sequence[str] = (),
     labels: bool = True,
+    strict: bool = True,
 ) -> Dataset:
     """Find the cuts or the feature table at `path`, their facts and their wear.
 
-    No signal file is parsed. With `labels=False` no wear file is read either.
+    `sensors` picks some, each as `NAME` or `NAME=NEW`. Of the signal files only the first is
+    looked into, for its sample rate. With `labels=False` no wear file is read. With `strict=False`
+    a bad wear file is noted in `wear_error`, and bad signal files are left to whoever reads them.
     """
+    try:
+        parse_choices(sensors)
+    except JtoolError as error:
+        raise JtoolError(f"--sensor: {error}") from None
     if not path.exists():
         raise JtoolError(f"{path}: no such file or folder")
     here = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a linked tool)
@@ -54,21 +66,50 @@ def open_dataset(
         for table in tables:
             log.warning("Using the raw cuts, not %s; to use the table, give its path.", table)
         cuts = tuple(
-            FileCut(file, tool_name(folder), number, facts.sensors)
+            FileCut(file, tool_name(folder), number, facts.sensors, tuple(sensors))
             for folder, files in tools.items()
             for number, file in files.items()
         )
-        dataset = replace(dataset, cuts=cuts)
+        dataset = _with_cuts(dataset, cuts, strict)
+        names = tuple(sources(facts.sensors or (), sensors)) or None
     else:
         from jtool.data.tables import read_table
 
-        dataset = replace(dataset, table=read_table(_only_table(path, tables)))
+        table = read_table(_only_table(path, tables), facts.sensors or (), sensors)
+        dataset = replace(dataset, table=table)
+        names = table.sensors if sensors or facts.sensors else None
+    dataset = replace(dataset, facts=replace(dataset.facts, sensors=names))
     if not labels:
         return dataset
     from jtool.data.wear import load_wear
 
     folders = {tool_name(folder): folder for folder in tools}
-    return replace(dataset, wear=load_wear(dataset, homes, folders, one_tool=here in tools))
+    try:
+        return replace(dataset, wear=load_wear(dataset, homes, folders, one_tool=here in tools))
+    except JtoolError as error:
+        if strict:
+            raise
+        return replace(dataset, wear_error=str(error))
+
+
+def _with_cuts(dataset: Dataset, cuts: tuple[FileCut, ...], strict: bool) -> Dataset:
+    """Add the cuts, which must agree with the first, and its sample rate unless one is given."""
+    given, errors = dataset.facts.sample_rate_hz, []
+    for cut in cuts[:_PEEKS]:
+        try:
+            first = cut.header()
+        except JtoolError as error:
+            errors.append(error)
+            continue
+        if given and first.rate and not same_rate(given, first.rate):
+            log.warning("Using %g Hz as given, though %s says %g Hz.", given, cut.path, first.rate)
+        elif first.rate and not given:
+            log.info("The sample rate is %g Hz, by %s.", first.rate, cut.path)
+        facts = replace(dataset.facts, sample_rate_hz=given or first.rate)
+        return replace(dataset, facts=facts, cuts=tuple(replace(c, first=first) for c in cuts))
+    if strict and not given:
+        raise errors[0]  # which is more to the point than that the rate is unknown
+    return replace(dataset, cuts=cuts)
 
 
 def _find_tools(root: Path) -> _Tools:
@@ -112,8 +153,8 @@ def _find_tables(path: Path) -> list[Path]:
 def _only_table(path: Path, tables: list[Path]) -> Path:
     if not tables:
         raise JtoolError(
-            f"{path}: found no data; expected a subfolder per tool with a numbered CSV file per "
-            "cut (tool1/cut1.csv), or features.csv or features.parquet"
+            f"{path}: found no data; expected a subfolder per tool with a numbered file per cut "
+            f"(tool1/cut1.csv; {' '.join(SUFFIXES)}), or features.csv or features.parquet"
         )
     if len(tables) > 1:
         raise JtoolError(f"{path}: has both {tables[0].name} and {tables[1].name}; give one's path")

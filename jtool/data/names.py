@@ -2,13 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from jtool.errors import JtoolError
 
 _FORMULA = r"'*[=+\-@\t\r]"
+_INDEX = r"index|idx|samples?|row|no|nr|unnamed \d+"
 _TIME_OR_INDEX = re.compile(
     r"(.* )?time( ?stamps?|s)?( .*)?"
-    r"|(t|time|date|datetime|zeit|temps|时间|seconds?|secs?|elapsed|x value"
-    r"|index|idx|samples?|row|no|nr|unnamed \d+)"
+    rf"|(t|time|date|datetime|zeit|temps|时间|seconds?|secs?|elapsed|x value|{_INDEX})"
     r"( ?(s|sec|seconds|ms|us|μs|ns|min|utc|no|nr|number|id|idx|index))?"
 )
 
@@ -36,6 +40,22 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
 def is_time_or_index(name: str) -> bool:
     """Whether a column of this name counts time or rows. A capital `T` may be a torque."""
     return name != "T" and _TIME_OR_INDEX.fullmatch(words(name)) is not None
+
+
+def is_index(name: str) -> bool:
+    """Whether a column of this name counts rows."""
+    return re.fullmatch(rf"({_INDEX})( ?(no|nr|number|id|idx|index))?", words(name)) is not None
+
+
+@contextmanager
+def named(path: Path) -> Iterator[None]:
+    """Start the message of any `JtoolError` in the block with this file's name."""
+    try:
+        yield
+    except JtoolError as error:
+        if str(error).startswith(f"{path}: "):
+            raise
+        raise JtoolError(f"{path}: {error}") from None
 
 
 def escape_formula(name: str) -> str:

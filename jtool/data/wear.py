@@ -1,7 +1,8 @@
-"""Wear files: `wear.csv` for all tools, or one file for each."""
+"""Wear files: `wear.csv` or `wear.xlsx` for all tools, or one file or sheet for each."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,12 @@ from jtool.data.dataset import Dataset, Wear
 from jtool.data.delimited import Sheet
 from jtool.data.dialect import Dialect, is_note_column
 from jtool.data.folders import entries, wear_file_owner
+from jtool.data.limits import MAX_WEAR_VALUES
 from jtool.data.names import find_name, is_time_or_index, unescape_formula, words
+from jtool.data.workbook import read_workbook
 from jtool.errors import JtoolError, unknown
 
-_PER_MM = {"mm": 1.0, "um": 1e3, "μm": 1e3}
+_PER_MM = {"mm": 1.0} | dict.fromkeys(["um", "μm", "micron", "microns"], 1e3)
 _TOOL = re.compile(r"(tool|cutter)( ?(id|name|no|nr|number))?")
 _CUT = re.compile(r"(cut|pass|run)( ?(id|index|no|nr|number))?")
 _EDGE = re.compile(r"wear|vb|flute|edge|flank|tooth|insert")
@@ -61,8 +64,29 @@ def _wear_files(places: Mapping[Path, str]) -> Iterator[tuple[Path, str]]:
 
 def read_wear(path: Path, owner: str, unit: str | None) -> dict[str, Wear]:
     """The wear in one file by tool. `owner` and `unit` stand in where its columns name none."""
-    sheet = Sheet.open(path)
-    dialect = sheet.dialect
+    if path.suffix.lower() != ".xlsx":
+        return _read_sheet(Sheet.open(path), owner, unit)
+    sheets = read_workbook(path)
+    if not sheets:
+        raise JtoolError(f"{path}: has no rows of data")
+    wear: dict[str, Wear] = {}
+    for title in [title for title, text in sheets.items() if _has_cuts(text)] or [*sheets][:1]:
+        sheet = Sheet.open(path / title, content=sheets[title])
+        stand_in = "" if re.fullmatch(r"(sheet|tabelle) ?\d*", title, re.I) else title
+        found = _read_sheet(sheet, owner or stand_in, unit)
+        if twice := wear.keys() & found.keys():
+            raise JtoolError(f"{path}: two sheets give the wear of {min(twice)}; keep one")
+        wear |= found
+    return wear
+
+
+def _has_cuts(text: bytes) -> bool:
+    """Whether a workbook's sheet has a cut column, as one of remarks has not."""
+    return any(_CUT.fullmatch(words(cell)) for cell in re.split("[;\n]", text.decode())[:5000])
+
+
+def _read_sheet(sheet: Sheet, owner: str, unit: str | None) -> dict[str, Wear]:
+    sheet, path, dialect = replace(sheet, limit=MAX_WEAR_VALUES), sheet.path, sheet.dialect
     tool, cut = _key_columns(dialect, owner)
     row_per_cut = path.name.lower().startswith("toolwea")  # HMoTP's files
     if (tool is None and not owner) or (cut is None and not row_per_cut):
@@ -129,8 +153,8 @@ def _edge_columns(dialect: Dialect, keys: set[int | None], path: Path) -> list[i
 
 
 def _named_unit(dialect: Dialect, column: int) -> str | None:
-    last = words(f"{dialect.names[column]} {dialect.units[column]}").rpartition(" ")[2]
-    return last if last in _PER_MM else None
+    name = words(f"{dialect.names[column]} {dialect.units[column]}")
+    return next((word for word in name.split()[::-1] if word in _PER_MM), None)
 
 
 def _per_mm(dialect: Dialect, column: int, unit: str | None, path: Path) -> float:

@@ -178,8 +178,9 @@ def test_two_wear_files_for_a_tool_must_agree(folder):
         open_dataset(folder(files={"wear.csv": "tool,cut,wear_mm\nt,1,0.2\n"}))
 
 
-def test_opening_parses_no_signal_and_loads_no_jax(folder):
-    root = folder(files={"t/1.csv": "no numbers", "wear.csv": "tool,cut,wear_mm\nt,1,0.2\n"})
+def test_opening_reads_no_signal_to_its_end_and_loads_no_jax(folder):
+    files = {"t/1.csv": CUT + "3,x", "t/2.csv": "", "wear.csv": "tool,cut,wear_mm\nt,1,0.2\n"}
+    root = folder(files=files)
     code = (
         "import sys, pathlib; from jtool.data.layouts import open_dataset;"
         "print(open_dataset(pathlib.Path(sys.argv[1])).tools, 'jax' in sys.modules)"
@@ -187,6 +188,42 @@ def test_opening_parses_no_signal_and_loads_no_jax(folder):
     assert (
         subprocess.check_output([sys.executable, "-c", code, root], text=True) == "('t',) False\n"
     )
+
+
+def test_text_files_are_cuts_unless_they_are_notes_or_labels(folder):
+    numbers = "a b\n1.5 2\n2.5 3\n"
+    files = {"t/run1.txt": numbers, "t/run2.txt": "", "t/setup_2024.txt": "1. New insert\n2. Dry\n"}
+    files |= {"t/microscope_7.csv": "cut,VB1_mm,VB2_mm\n1,0.1,0.2\n", "t/run1.tdms_index": ""}
+    assert keys(open_dataset(folder(files=files))) == [("t", 1), ("t", 2)]
+
+
+@pytest.mark.parametrize(
+    ("toml", "flags", "sensors"),
+    [
+        (None, ["C", "a=force"], {"C": 3, "force": 1}),
+        (["c=ae", "a"], [], {"ae": 3, "a": 1}),
+        (["c=ae", "a"], ["ae=noise", "b"], {"noise": 3, "b": 2}),
+        (["x", "y", "z"], [], {"x": 1, "y": 2, "z": 3}),
+        (["x", "y", "z"], ["z=ae", "x"], {"ae": 3, "x": 1}),
+    ],
+)
+def test_sensors_are_picked_and_renamed_whatever_the_order_of_columns(folder, toml, flags, sensors):
+    files = {"t/1.csv": "a,b,c\n1.0,2,3\n", "t/2.csv": "C,A,B\n3.0,1,2\n"}
+    root = folder(files=files | {"dataset.toml": f"sensors = {toml}" if toml else ""})
+    dataset = open_dataset(root, sensors=flags)
+    assert dataset.facts.sensors == tuple(sensors)
+    for names, values in (cut.read() for cut in dataset.cuts):
+        assert [*zip(names, values.ravel(), strict=True)] == [*sensors.items()]
+    assert dataset.cuts[0].fingerprint() != open_dataset(root, sensors=["b"]).cuts[0].fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["a="], "NAME=NEW"), (["a=x", "b=x"], "'x' is given twice"), (["a", "A=x"], "picked twice")],
+)
+def test_a_bad_choice_of_sensors_is_named(folder, flags, message):
+    with pytest.raises(JtoolError, match=message):
+        open_dataset(folder("t/1.csv"), sensors=flags)
 
 
 def test_real_data(real_data):

@@ -3,11 +3,11 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jtool.data import delimited
+from jtool.data import delimited, limits
 from jtool.data.signals import FileCut
 from jtool.errors import JtoolError
 
@@ -34,6 +34,12 @@ SAVED_AS = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "single spaces": "Trial 7 of May\n" + CLEAN.replace(",", " "),
+    "aligned": "".join(f"{a:>8}{b:>8} \r\n" for a, b in (x.split(",") for x in CLEAN.split())),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "spaces and a numpy header": "# fs = 50\n# " + CLEAN.replace(",", " "),
+    "spaces and units": "fx fy\n[N] [N]\n" + BODY.replace(",", " "),
+    "windows units": b"Note:,\xe4\nfx,fy\nN,m/s\xb2\n" + BODY.encode(),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": 'fx,fy\n"0,704",0\n-1,0\n"12,5","0,001"\n',
     "byte-order mark": "\ufeff" + CLEAN,
@@ -66,7 +72,7 @@ def test_a_file_reads_alike_however_it_was_saved(read, form):
     np.testing.assert_array_equal(signals.values, VALUES)
 
 
-@pytest.mark.parametrize("top", ["", "\ufeff", "Trial 7\n", "0,1\n"])
+@pytest.mark.parametrize("top", ["", "\ufeff", "Trial 7\n", "Rate:,50\n", "0,1\n"])
 def test_sensors_without_names_are_numbered(read, top):
     signals = read(top + BODY)
     assert signals.sensors == ("sensor_1", "sensor_2")
@@ -113,7 +119,10 @@ LONG = "fx,fy\n" + "1.5,2\n" * 200
         ("0,704,1,050\n", "both columns and decimals"),
         ("fx;fy\n1,5;2,5\n1.234;2\n", "line 3.*decimal commas"),
         ("fx\tfy\n1,234\t987\n", "decimals or thousands"),
-        ("fx fy\n1.5 2.5\n", "commas, semicolons or tabs"),
+        ("fx|fy\n1.5|2.5\n", "commas, semicolons, tabs or spaces"),
+        ("force x force y\n1.5 2.5\n", "4 words above 2 columns"),
+        ("Cycle No:,1\nTime,Fx,Fy\ns,N,N\n0,-1,5,2,25\n0,001,3,4,5\n", "both columns and dec"),
+        (",".join(["1.5"] * 257), "257 sensors, and the limit is 256"),
         ("fx,fx\n1.5,2\n", "2 columns are named 'fx'"),
         ("time\n0.5\n", "no column holds"),
         ("fx,fy\n", "no rows"),
@@ -158,8 +167,9 @@ def test_blocks_join_up_and_keep_line_numbers(read, monkeypatch):
 
 @pytest.mark.parametrize("name", ["1.csv", "1.csv.gz"])
 def test_a_file_past_the_limit_is_refused_from_its_start(read, monkeypatch, name):
-    assert delimited.MAX_CELLS >= 2 * 600 * 50_000 * 16
-    for limit, value in [("MAX_CELLS", 150_000), ("_BLOCK_BYTES", 2**16), ("_PROBE_BYTES", 2**19)]:
+    assert limits.MAX_VALUES >= 2 * 600 * 50_000 * 16
+    monkeypatch.setattr(limits, "MAX_VALUES", 150_000)
+    for limit, value in [("_BLOCK_BYTES", 2**16), ("_PROBE_BYTES", 2**19)]:
         monkeypatch.setattr(delimited, limit, value)
     rows = [f"{a},{b}\n" for a, b in np.random.default_rng(0).random((100_000, 2)).tolist()]
     rows[50_000] = "never,reached\n"
@@ -182,12 +192,13 @@ def test_the_fingerprint_follows_the_file_and_the_sensor_names(tmp_path):
 
 @given(
     values=arrays(np.float32, st.tuples(st.integers(1, 4), st.integers(1, 12))),
-    marks=st.sampled_from([",.", ";.", ";,", "\t."]),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", " ."]),
     pad=st.sampled_from(["{}", " {}", "{} ", '"{}"']),
     end=st.sampled_from(["\n", "\r\n"]),
 )
 def test_any_float32_survives_any_dialect(tmp_path_factory, values, marks, pad, end):
     separator, point = marks
+    assume(marks != " ." or '"' not in pad)
     rows = [[f"s{i}" for i in range(len(values))], *values.T.tolist()]
     cells = [[pad.format(str(cell).replace(".", point)) for cell in row] for row in rows]
     path = tmp_path_factory.mktemp("cut") / "1.csv"

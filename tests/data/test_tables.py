@@ -32,12 +32,42 @@ def test_rows_and_columns_may_come_in_any_order(tmp_path):
     assert table.values[2].tolist() == [[1, 2.5], [3, 4]]
 
 
+def test_empty_cells_and_features_that_a_sensor_lacks_are_nan(tmp_path):
+    (tmp_path / "f.csv").write_text("tool,cut,a.x,b.y,a.y\nt,1,,3,4\nt,2,2,NA,5\n")
+    table = read_table(tmp_path / "f.csv")
+    assert (table.sensors, table.features) == (("a", "b"), ("x", "y"))
+    nan = np.nan
+    np.testing.assert_array_equal(table.values, [[[nan, 4], [nan, 3]], [[2, 5], [nan, nan]]])
+
+
+@pytest.mark.parametrize(
+    ("declared", "picked", "sensors"),
+    [
+        ([], ["C", "a=force"], {"C": 3, "force": 1}),
+        (["c=ae", "a"], [], {"ae": 3, "a": 1}),
+        (["c=ae", "a"], ["ae=noise", "b"], {"noise": 3, "b": 2}),
+        (["Ch1=a", "Ch2=b", "Ch3=c", "Ch4=d"], [], {"a": 1, "b": 2, "c": 3}),
+    ],
+)
+def test_sensors_are_picked_and_renamed(tmp_path, declared, picked, sensors):
+    (tmp_path / "f.csv").write_text("tool,cut,a.x,b.x,c.x\nt,1,1,2,3\n")
+    table = read_table(tmp_path / "f.csv", declared, picked)
+    assert [*zip(table.sensors, table.values.ravel(), strict=True)] == [*sensors.items()]
+
+
+def test_too_many_sensors_are_refused_unless_some_are_picked(tmp_path):
+    names = ",".join(f"s{i}.x" for i in range(257))
+    (tmp_path / "f.csv").write_text(f"tool,cut,{names}\nt,1{',2.5' * 257}\n")
+    with pytest.raises(JtoolError, match=r"f\.csv: has 257 sensors, and the limit is 256"):
+        read_table(tmp_path / "f.csv")
+    assert read_table(tmp_path / "f.csv", picked=["s7"]).sensors == ("s7",)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a,b\n1,2\n", "not a feature table"),
         ("tool,cut,rms\nt,1,2\n", "no column is named"),
-        ("tool,cut,a.x,b.y\nt,1,2,3\n", "no column 'a.y'"),
         ("tool,cut,a.x,a.x\nt,1,2,3\n", "two columns"),
         ("tool,cut,a.x\nt,1,2\nt,1,3\n", "cut 1 of t has two rows"),
         ("tool,cut,a.x\nt,1.5,2\n", "line 2, column 2 .*whole number"),

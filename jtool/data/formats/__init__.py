@@ -1,0 +1,61 @@
+"""The file formats that hold one cut. A format's library is loaded when a file needs it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from jtool.data.names import named
+
+_MODULES = {
+    ".csv": "text",
+    ".tsv": "text",
+    ".txt": "text",
+    ".lvm": "lvm",
+    ".tdms": "tdms",
+    ".mat": "matlab",
+    ".npy": "npy",
+    ".h5": "hdf5",
+    ".hdf5": "hdf5",
+    ".parquet": "parquet",
+}
+SUFFIXES = tuple(_MODULES)
+GZIPPED = (".csv.gz", ".tsv.gz", ".txt.gz")
+
+
+class Recording(Protocol):
+    """An open file as a table: a row per sample, and columns that are read on demand."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """One per column, empty where it has none."""
+
+    @property
+    def numeric(self) -> list[int]:
+        """The columns that hold a number per sample."""
+
+    def read(self, columns: Sequence[int]) -> np.ndarray:
+        """`[column, sample]`, float32."""
+
+    def times(self, column: int, *, brief: bool) -> tuple[np.ndarray, str]:
+        """A column's first values in float64, and its unit. `brief` takes only what is at hand."""
+
+    def stated_rate(self, columns: Sequence[int]) -> float | None:
+        """The sample rate that the file's header gives for these columns."""
+
+
+def suffix(path: Path) -> str:
+    """`.csv`, or `.csv.gz` for a gzipped one."""
+    name = path.name.lower()
+    return next((end for end in GZIPPED if name.endswith(end)), path.suffix.lower())
+
+
+@contextmanager
+def open_recording(path: Path) -> Iterator[Recording]:
+    """Open a signal file. Whatever goes wrong in the block is told with the file's name."""
+    module = import_module(f"{__name__}.{_MODULES[suffix(path).removesuffix('.gz')]}")
+    with named(path), module.open_file(path) as recording:
+        yield recording

@@ -1,0 +1,68 @@
+"""HDF5, which includes MATLAB's version 7.3. Nothing outside the file is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from jtool.data.formats.arrays import ArrayRecording, fields, rate_in_settings, reading
+from jtool.data.limits import MAX_SENSORS
+from jtool.errors import JtoolError
+
+_SETTING_BYTES = 256 * MAX_SENSORS
+_MATLAB_TEXT = (b"char", b"logical", b"string")
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[ArrayRecording]:
+    with reading("HDF5"), h5py.File(path, "r", locking=False) as file:
+        arrays, settings = [], dict(file.attrs)
+        for name, item in _contents(file).items():
+            own = dict(item.attrs)
+            if "pandas_type" in own:
+                raise JtoolError("is in the private layout of pandas; save it with to_parquet")
+            settings |= own
+            if not isinstance(item, h5py.Dataset) or own.get("MATLAB_class") in _MATLAB_TEXT:
+                continue
+            if item.external or item.is_virtual:
+                raise _outside(name)
+            steps = tuple(name.split("/"))
+            if item.size and item.nbytes <= _SETTING_BYTES and not item.dtype.names:
+                settings[steps[-1]] = _value(item)
+            if "MATLAB_empty" not in own and "MATLAB_object_decode" not in own:
+                arrays += [a._replace(rate=rate_in_settings(own)) for a in fields(steps, item)]
+        yield ArrayRecording(arrays, settings)
+
+
+def _contents(file: h5py.File) -> dict[str, Any]:
+    """The groups and data sets by path, without MATLAB's own."""
+    links: dict[str, Any] = {}
+    file.visititems_links(links.__setitem__)
+    for name, link in links.items():
+        if isinstance(link, h5py.ExternalLink):
+            raise _outside(name)
+    return {
+        name: file[name]
+        for name, link in links.items()
+        if isinstance(link, h5py.HardLink) and not name.startswith("#")
+    }
+
+
+def _value(item: h5py.Dataset) -> Any:
+    """A small data set's value. MATLAB keeps a cell array's texts elsewhere in the file."""
+    if item.attrs.get("MATLAB_class") != b"cell":
+        return item[()]
+    cells = [item.file[reference] for reference in item[()].flat]
+    return [
+        cell[()].tobytes().decode("utf-16-le")
+        for cell in cells
+        if cell.attrs.get("MATLAB_class") == b"char"
+        and cell.nbytes <= _SETTING_BYTES
+        and not (cell.external or cell.is_virtual)
+    ]
+
+
+def _outside(name: str) -> JtoolError:
+    return JtoolError(f"{name!r} points into another file, which is not followed; copy its data in")

@@ -1,0 +1,79 @@
+"""CSV, TSV and TXT, which includes Kistler DynoWare's exports."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from jtool.data.delimited import NOT_UTF8, Sheet
+from jtool.data.dialect import is_note_column
+from jtool.data.rates import rate_in_text
+from jtool.errors import JtoolError
+
+_TIME_BYTES = 2 << 20  # of text, over which rounded time stamps give the rate
+_CLOCK = r"(\d+):(\d\d):(\d\d(?:\.\d+)?)"
+
+
+@dataclass(frozen=True)
+class TextRecording:
+    sheet: Sheet
+    numeric: list[int]
+    rate: float | None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sheet.dialect.names
+
+    def read(self, columns: Sequence[int]) -> np.ndarray:
+        blocks = self.sheet.blocks(dict.fromkeys(columns, pl.Float32))
+        return _join([frame.to_numpy(order="fortran").T for frame in blocks])
+
+    def times(self, column: int, *, brief: bool) -> tuple[np.ndarray, str]:
+        dialect = self.sheet.dialect
+        cells = pl.Series(dialect.sample[column], dtype=pl.String)
+        is_clock = ":" in dialect.sample[column][0]
+        if not brief and all(dialect.sample[column]):
+            kind = pl.String if is_clock else pl.Float64
+            cells = next(self.sheet.blocks({column: kind}, _TIME_BYTES)).to_series()
+        if cells.dtype == pl.String:
+            cells = cells.str.replace(",", ".", literal=True)
+        if is_clock:
+            parts = cells.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
+            return parts.to_numpy() @ [3600, 60, 1], "s"
+        unit = dialect.units[column].replace("\ufffd", "µ")  # no other unit of time is past ASCII
+        return cells.cast(pl.Float64, strict=False).to_numpy(), unit
+
+    def stated_rate(self, columns: Sequence[int]) -> float | None:
+        return self.rate
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[TextRecording]:
+    sheet = Sheet.open(path, errors="replace")  # remarks and units may be in any code page
+    names, sample = sheet.dialect.names, sheet.dialect.sample
+    if any("\ufffd" in name for name in names):
+        raise JtoolError(NOT_UTF8)
+    has_header = any(names)  # under which a sensor has a name
+    last = max(i for i, cells in enumerate(sample) if any(cells))
+    numeric = [
+        i
+        for i, (name, cells) in enumerate(zip(names, sample, strict=True))
+        if (name if has_header else i <= last) and not is_note_column(cells)
+    ]
+    yield TextRecording(sheet, numeric, rate_in_text(sheet.preamble))
+
+
+def _join(blocks: list[np.ndarray]) -> np.ndarray:
+    """Concatenate along time, freeing each block once it is copied: a long cut is held once."""
+    if len(blocks) == 1:
+        return np.ascontiguousarray(blocks[0])
+    end = sum(block.shape[1] for block in blocks)
+    values = np.empty((len(blocks[0]), end), np.float32)
+    while blocks:
+        block = blocks.pop()
+        values[:, end - block.shape[1] : end] = block
+        end -= block.shape[1]
+    return values
