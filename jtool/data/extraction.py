@@ -1,23 +1,16 @@
 """From a data set's cuts to its feature table: streamed, overlapped and cached."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 
 from jtool.console import progress
 from jtool.data import cache
 from jtool.data.dataset import Cut, Dataset, FeatureTable, Signals
+from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES
-
-_WORKERS = min((os.cpu_count() or 1) + 1, 8)
-_IN_FLIGHT_BYTES = 2**28  # cuts are read side by side only while together they stay under this
-
-_Result = TypeVar("_Result")
 
 
 def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -> FeatureTable:
@@ -40,18 +33,20 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -
     rows = {i: row for i, entry in enumerate(entries) if (row := cache.load(entry))}
     missing = [i for i in range(len(cuts)) if i not in rows]
 
-    def compute(i: int) -> tuple[cache.CutFeatures, int]:
-        sensors, values = cuts[i].read()
+    def compute(place: int, signals: Signals) -> cache.CutFeatures:
+        i = missing[place]
         try:
-            row = cache.CutFeatures(sensors, cut_features(values, rate, whole=whole, frame=frame))
+            values = cut_features(signals.values, rate, whole=whole, frame=frame)
         except JtoolError as error:
             raise JtoolError(f"{cuts[i].label}: {error}") from None
+        row = cache.CutFeatures(signals.sensors, values)
         cache.store(entries[i], row)
-        return row, values.nbytes
+        return row
 
     if missing:
-        with progress("Extracting features", len(missing)) as advance:
-            for i, row in zip(missing, _ahead(compute, missing), strict=True):
+        computed = map_cuts(compute, [cuts[i] for i in missing])
+        with progress("Extracting features", len(missing)) as advance, closing(computed):
+            for i, row in zip(missing, computed, strict=True):
                 rows[i] = row
                 _aligned(row, cuts[i], rows[0].sensors, cuts[0])  # fail now, not an hour on
                 advance(1)
@@ -73,6 +68,8 @@ def cut_features(
 
     if values.ndim != 2 or not values.size:
         raise JtoolError(f"a cut needs values of shape [sensor, sample], not {values.shape}")
+    if frame < 2:
+        raise JtoolError(f"a frame needs at least 2 samples, not {frame}")
     with np.errstate(all="ignore"):
         if whole:
             return cuts.whole_features(values, sample_rate)
@@ -81,37 +78,11 @@ def cut_features(
 
 def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:
     """Each cut's signals with the first cut's sensor order, while the next few are being read."""
-
-    def read(i: int) -> tuple[Signals, int]:
-        signals = cuts[i].read()
-        return signals, signals.values.nbytes
-
     sensors: tuple[str, ...] = ()
-    for cut, signals in zip(cuts, _ahead(read, range(len(cuts))), strict=True):
-        sensors = sensors or signals.sensors
-        yield Signals(sensors, _aligned(signals, cut, sensors, cuts[0]))
-
-
-def _ahead(work: Callable[[int], tuple[_Result, int]], items: Iterable[int]) -> Iterator[_Result]:
-    """`work` on each item in threads, in order. It also returns the bytes that it held."""
-    waiting = deque(items)
-    running: deque[Future[tuple[_Result, int]]] = deque()
-    largest = 0
-
-    def fill(depth: int) -> None:
-        while waiting and len(running) < depth:
-            running.append(pool.submit(work, waiting.popleft()))
-
-    pool = ThreadPoolExecutor(_WORKERS, thread_name_prefix="jtool-read")
-    try:
-        while waiting or running:
-            fill(1)
-            result, size = running.popleft().result()
-            largest = max(largest, size, 1)
-            fill(min(2 * _WORKERS, _IN_FLIGHT_BYTES // largest))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(prefetch(cuts)) as reading:
+        for cut, signals in zip(cuts, reading, strict=True):
+            sensors = sensors or signals.sensors
+            yield Signals(sensors, _aligned(signals, cut, sensors, cuts[0]))
 
 
 def _aligned(

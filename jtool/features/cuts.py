@@ -3,44 +3,72 @@
 These functions take and give NumPy arrays, and feed the device a bounded piece at a time.
 """
 
-import numpy as np
+import math
 
+import numpy as np
+from jax import Array
+
+from jtool.errors import JtoolError
 from jtool.features import chirp
+from jtool.features.names import NAMES
 from jtool.features.section import cutting_section
 from jtool.features.windows import extract
 
 _FRAME_BATCH = 2**18  # samples in one call
+_CALLS_AHEAD = 16  # calls that are under way at once
 _WHOLE_BATCH = 2**22
 
 
 def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
     """Features `[sensor, 30]` of the whole record, at its own length."""
     sensors, length = values.shape
+    if length > chirp.LONGEST:
+        raise JtoolError(
+            f"{length:,} samples are too many to take whole (at most {chirp.LONGEST:,}); "
+            "extract the features by frames"
+        )
     room = chirp.capacity(length)
-    batch = min(sensors, max(1, _WHOLE_BATCH // room))
+    batch = sensors if sensors * room <= _WHOLE_BATCH else 1
     parts = []
-    for first in range(0, sensors, batch):
-        rows = values[first : first + batch]
-        buffer = np.zeros((batch, room), np.float32)
-        buffer[: len(rows), :length] = rows
+    for rows in np.split(values, sensors // batch):
+        buffer = _device_buffer(batch, room)
+        buffer[:, :length], buffer[:, length:] = rows, rows[:, :1]
         parts.append(np.asarray(chirp.extract_prefix(buffer, length, np.float32(sample_rate))))
-    return np.concatenate(parts)[:sensors]
+    return np.concatenate(parts)
 
 
 def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.ndarray:
-    """Features `[sensor, 30]` averaged over the frames of the steady section."""
+    """Features `[sensor, 30]`, averaged over the frames that fit the middle of the steady section.
+
+    A section shorter than a frame is one frame of its own length.
+    """
     start, stop = cutting_section(values)
     count, spare = divmod(stop - start, frame)
     if count == 0:
         return whole_features(values[:, start:stop], sample_rate)
     start += spare // 2
-    frames = values[:, start : start + count * frame].reshape(len(values), count, frame)
-    batch = max(1, _FRAME_BATCH // (len(values) * frame))
-    total = 0.0
-    for first in range(0, count, batch):
+    sensors = len(values)
+    frames = values[:, start : start + count * frame].reshape(sensors, count, frame)
+    batch = 2 * max(1, _FRAME_BATCH // (2 * sensors * frame))  # even, for two FFTs side by side
+
+    def begin(first: int) -> tuple[Array, int]:
         piece = frames[:, first : first + batch]
-        buffer = np.zeros((len(values), batch, frame), np.float32)
-        buffer[:, : piece.shape[1]] = piece
-        features = np.asarray(extract(buffer, sample_rate=np.float32(sample_rate)))
-        total += features[:, : piece.shape[1]].sum(axis=1, dtype=np.float64)
-    return np.asarray(total / count, np.float32)
+        used = piece.shape[1]
+        buffer = _device_buffer(sensors, batch, frame)
+        buffer[:, :used], buffer[:, used:] = piece, 0
+        return extract(buffer, np.float32(sample_rate)), used
+
+    total = np.zeros((sensors, len(NAMES)))
+    firsts = range(0, count, batch)
+    for i in range(0, len(firsts), _CALLS_AHEAD):
+        for features, used in [begin(first) for first in firsts[i : i + _CALLS_AHEAD]]:
+            total += np.asarray(features)[:, :used].sum(axis=1, dtype=np.float64)
+    return (total / count).astype(np.float32)
+
+
+def _device_buffer(*shape: int) -> np.ndarray:
+    """Uninitialised float32 on a 64-byte boundary, which JAX on a CPU reads without a copy."""
+    size = math.prod(shape)
+    raw = np.empty(size + 16, np.float32)
+    start = -raw.ctypes.data % 64 // raw.itemsize
+    return raw[start : start + size].reshape(shape)

@@ -1,4 +1,4 @@
-"""Arithmetic whose value and gradient stay finite on dead channels, and sums that share a pass."""
+"""Arithmetic whose value and gradient stay finite on dead channels."""
 
 import jax
 import jax.numpy as jnp
@@ -29,8 +29,3 @@ def root(x: Array) -> Array:
 def _root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     value = root(*primals)
     return value, tangents[0] * ratio(jnp.full_like(value, 0.5), value)
-
-
-def sums(*terms: Array) -> tuple[Array, ...]:
-    """Each term's sum over the last axis."""
-    return tuple(term.sum(-1) for term in terms)

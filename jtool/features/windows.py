@@ -1,19 +1,88 @@
-"""Features of signals of one length, `[..., samples]` → `[..., 30]`."""
+"""Features of signals of one length. Samples are the last axis, and features take its place."""
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jtool.features import cpu
 from jtool.features.formulas import describe
+from jtool.features.moments import Moments, moments
 from jtool.features.names import NAMES
+
+_BLOCK = 2**19  # samples at a time on a CPU, so that no pass but the first leaves the cache
+_SMALL = 2**16  # below this, the plain form is as fast and compiles sooner
+_FFT_ROWS = 8  # each of two FFTs fills its vector registers with four rows
 
 
 @jax.jit
-def extract(x: ArrayLike, *, sample_rate: ArrayLike) -> Array:
-    """The 30 features of each signal along the last axis, in the order of `NAMES`."""
+def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
+    """The 30 features of each signal, `[..., samples]` → `[..., 30]`, in the order of `NAMES`.
+
+    `sample_rate` is a scalar, in Hz. Float64 stays float64 where JAX allows it; integers and
+    narrower floats are computed in float32. `jit`, `vmap` and `grad` all apply. A ratio whose
+    denominator is 0, such as a constant signal's kurtosis, is 0.
+
+    >>> extract(jnp.ones((7, 1024)), sample_rate=50_000).shape
+    (7, 30)
+    """
     x = jnp.asarray(x)
-    x = x.astype(jnp.promote_types(x.dtype, jnp.float32))
-    rows = x.reshape(-1, x.shape[-1])
-    features = describe(rows, x.shape[-1], jnp.asarray(sample_rate, x.dtype), jnp.fft.rfft)
+    if x.ndim == 0 or x.shape[-1] == 0:
+        raise ValueError(f"signals need the shape [..., samples], with samples, not {x.shape}")
+    if jnp.iscomplexobj(x):
+        raise TypeError(f"signals must be real, not {x.dtype}")
+    if jnp.ndim(sample_rate):
+        raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
+    found = _moments(x.reshape(-1, x.shape[-1]))
+    features = describe(found, x.shape[-1], jnp.asarray(sample_rate, found.mean.dtype))
     return features.reshape(*x.shape[:-1], len(NAMES))
+
+
+def _floating(x: Array) -> Array:
+    return x.astype(x.dtype if x.dtype == jnp.float64 else jnp.float32)
+
+
+def _plain(rows: Array) -> Moments:
+    return moments(_floating(rows))
+
+
+@jax.custom_batching.custom_vmap
+def _blocked(rows: Array) -> Moments:
+    count, samples = rows.shape
+    if rows.size < _SMALL or not cpu.on_cpu():
+        return _plain(rows)
+
+    def fast(block: Array) -> Moments:
+        return moments(_floating(block), transform=cpu.paired_rfft, sums=cpu.strip_sums)
+
+    steps = -(-count // max(_BLOCK // samples, _FFT_ROWS))
+    if steps == 1:
+        return fast(rows)
+    size = -(-count // (steps * _FFT_ROWS)) * _FFT_ROWS
+    # A gather, since XLA would fuse a dynamic slice into each pass and then not vectorise it.
+    numbers = jnp.arange(steps * size).reshape(steps, size)
+    blocks = lax.map(lambda picked: fast(rows.at[picked].get(mode="clip")), numbers)
+    return jax.tree.map(
+        lambda a: jnp.moveaxis(a, 0, -2).reshape(*a.shape[1:-1], -1)[..., :count], blocks
+    )
+
+
+@_blocked.def_vmap
+def _blocked_vmap(_size: int, _batched: list[bool], rows: Array) -> tuple[Moments, Moments]:
+    """A caller's batch axis becomes more rows; mapped over the loop, it would swell each block."""
+    flat = _blocked(rows.reshape(-1, rows.shape[-1]))
+    split = jax.tree.map(
+        lambda a: jnp.moveaxis(a.reshape(*a.shape[:-1], *rows.shape[:2]), -2, 0), flat
+    )
+    return split, jax.tree.map(lambda _: True, split)
+
+
+@jax.custom_jvp
+def _moments(rows: Array) -> Moments:
+    return _blocked(rows)
+
+
+@_moments.defjvp
+def _moments_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Moments, Moments]:
+    """Derivatives are those of the plain form: a custom batching rule has no transpose."""
+    return jax.jvp(_plain, primals, tangents)

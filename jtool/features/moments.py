@@ -1,0 +1,107 @@
+"""The passes over the samples: rows `[row, sample]` become the few moments that features need.
+
+Sums run over a signal that is centred and divided by its range, and over frequencies in cycles
+per sample, so that neither units nor an offset cost float32 its range or its digits.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jtool.features.numerics import ratio, root
+
+Terms = Callable[[Array, Array], Sequence[Array]]  # values and their column numbers → summands
+Sums = Callable[[Terms, Array], Array]  # → each summand's sum over the columns, [term, row]
+Transform = Callable[[Array], Sequence[Array]]  # rows → their real DFT, in runs of rows
+
+
+class Moments(NamedTuple):
+    """Rows are the last axis. z is (x − mean) / unit, and s is the spectrum of x / unit."""
+
+    mean: Array
+    high: Array
+    low: Array
+    unit: Array
+    signal: Array  # the means of z², z³, z⁴, |x| and √|x|
+    level: Array  # the mean of s
+    centroid: Array
+    # With d = f − centroid and e = s − level: the means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴.
+    spectrum: Array
+
+
+def plain_sums(terms: Terms, x: Array, start: int = 0) -> Array:
+    """The sums as they are defined, over the columns from `start` on."""
+    return jnp.stack([term.sum(1) for term in terms(x[:, start:], _columns(x)[:, start:])])
+
+
+def plain_rfft(x: Array) -> Sequence[Array]:
+    return [jnp.fft.rfft(x)]
+
+
+def moments(
+    x: Array,
+    length: Array | None = None,
+    *,
+    transform: Transform = plain_rfft,
+    sums: Sums = plain_sums,
+) -> Moments:
+    """The moments of `x[:, :length]`, where later columns repeat the first.
+
+    Of the transform's phases, only that of line 0 matters.
+    """
+    samples = x.shape[1] if length is None else length
+    n, k = jnp.asarray(samples, x.dtype), jnp.asarray(samples // 2 + 1, x.dtype)
+
+    def keep(values: Array, column: Array, count: Array | int) -> Array:
+        return values if length is None else jnp.where(column < count, values, 0)
+
+    first = x[:, :1]
+    high, low = x.max(1), x.min(1)
+    unit = lax.stop_gradient(jnp.where(high > low, high - low, jnp.where(high == 0, 1, abs(high))))
+    gain = (1 / unit)[:, None]
+
+    # Measured from the first sample, an offset drops out and a constant is exactly 0.
+    runs = transform(x - first)
+    shift = jnp.concatenate([run[:, :1].real for run in runs]) / n
+    mean = first + shift
+
+    def signal_terms(x: Array, column: Array) -> Sequence[Array]:
+        z = keep((x - first - shift) * gain, column, samples)
+        size, square = keep(jnp.abs(x), column, samples), z * z
+        return square, square * z, square * square, size, root(size)
+
+    gains = jnp.split(gain / n, len(runs))
+    lines = jnp.concatenate([_magnitude(r[:, 1:], g) for r, g in zip(runs, gains, strict=True)])
+    lines = keep(lines, _columns(lines), samples // 2)
+
+    def over_spectrum(terms: Callable[[Array, Array, Array], Sequence[Array]]) -> Array:
+        """Line 0 is the mean, and stands apart, which also leaves a round number of lines."""
+
+        def with_frequency(s: Array, column: Array) -> Sequence[Array]:
+            return terms(s, (column + 1).astype(x.dtype) * (1 / n), column)
+
+        line_0 = with_frequency(jnp.abs(mean * gain), jnp.full((1, 1), -1))
+        return (sums(with_frequency, lines) + jnp.stack(line_0)[..., 0]) / k
+
+    level, moment = over_spectrum(lambda s, f, _: (s, s * f))
+    centroid = ratio(moment, level)
+
+    def spectrum_terms(s: Array, f: Array, column: Array) -> Sequence[Array]:
+        d, e = f - centroid[:, None], keep(s - level[:, None], column, samples // 2)
+        sd2, e2 = s * d * d, e * e
+        return sd2, sd2 * d, sd2 * d * d, s * root(jnp.abs(d)), e2, e2 * e, e2 * e2
+
+    signal = sums(signal_terms, x) / n
+    spectrum = over_spectrum(spectrum_terms)
+    return Moments(mean[:, 0], high, low, unit, signal, level, centroid, spectrum)
+
+
+def _magnitude(lines: Array, gain: Array) -> Array:
+    """Scaled before it is squared; the complex `abs` is as safe, and several times slower."""
+    return root((lines.real * gain) ** 2 + (lines.imag * gain) ** 2)
+
+
+def _columns(x: Array) -> Array:
+    return jnp.arange(x.shape[1])[None]
