@@ -6,19 +6,33 @@ from typing import TYPE_CHECKING, Any
 from jtool.errors import JtoolError
 
 if TYPE_CHECKING:
-    from jtool.api.data import feature_table, simulate
+    from jtool.api.data import feature_table, inspect, simulate
     from jtool.api.prediction import predict
+    from jtool.api.studies import Comparison, compare
     from jtool.api.training import Run, train
 
 _MODULES = {
+    "Comparison": "studies",
     "Run": "training",
+    "compare": "studies",
     "feature_table": "data",
+    "inspect": "data",
     "predict": "prediction",
     "simulate": "data",
     "train": "training",
 }
 
-__all__ = ["JtoolError", "Run", "feature_table", "predict", "simulate", "train"]
+__all__ = [
+    "Comparison",
+    "JtoolError",
+    "Run",
+    "compare",
+    "feature_table",
+    "inspect",
+    "predict",
+    "simulate",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

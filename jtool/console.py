@@ -9,12 +9,16 @@ log = logging.getLogger("jtool")
 
 @contextmanager
 def collected_notes() -> Iterator[list[str]]:
-    """Yield a list that gains each warning that jtool logs in the block."""
+    """Yield a list that gains each warning that jtool logs in the block. None is said twice."""
     notes: list[str] = []
+    said: set[str] = set()
 
     def keep(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and record.getMessage() not in notes:
-            notes.append(record.getMessage())
+        if (message := record.getMessage()) in said:
+            return False
+        said.add(message)
+        if record.levelno >= logging.WARNING:
+            notes.append(message)
         return True
 
     log.addFilter(keep)

@@ -22,14 +22,18 @@ class DataOptions(TypedDict, total=False):
 
 
 def dataset_at(
-    data: PathLike | None, *, labels: bool = True, **options: Unpack[DataOptions]
+    data: PathLike | None,
+    *,
+    labels: bool = True,
+    strict: bool = True,
+    **options: Unpack[DataOptions],
 ) -> Dataset:
     """The data set at a path, or else the built-in simulated tools."""
     if extra := options.keys() - DataOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {extra.pop()!r}")
     if data is not None:
-        given = {name: value for name, value in options.items() if value not in (None, (), [])}
-        return open_dataset(Path(data), labels=labels, **given)
+        options["sensors"] = as_names(options.get("sensors", ()))
+        return open_dataset(Path(data), labels=labels, strict=strict, **options)
     from jtool.data.simulator import simulated_dataset
 
     if options.get("sample_rate") is not None or options.get("sensors"):
@@ -45,10 +49,14 @@ def as_names(names: str | Sequence[str]) -> Sequence[str]:
 
 
 def new_table(path: PathLike, *, replace: bool) -> Path:
-    """`path`, once it is known to be a table's name that loses no file."""
-    path = Path(path)
-    if path.suffix.lower() not in (".csv", ".parquet"):
+    """`new_file` for a table."""
+    if Path(path).suffix.lower() not in (".csv", ".parquet"):
         raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
-    if path.exists() and not replace:
-        raise JtoolError(f"{path} exists; choose another --out, or add --replace")
-    return path
+    return new_file(path, replace=replace)
+
+
+def new_file(path: PathLike, *, replace: bool) -> Path:
+    """`path`, once it is known that writing there loses no file unasked."""
+    if Path(path).exists() and not replace:
+        raise JtoolError(f"{path} exists; choose another name, or add --replace")
+    return Path(path)

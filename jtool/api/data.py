@@ -1,9 +1,10 @@
 """Commands that need no model."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_table
+from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
 from jtool.data.screening import name_corrupt_cuts, typical_sizes
@@ -11,6 +12,8 @@ from jtool.data.tables import table_frame, write_frame
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from jtool.data.inspection import Inspection
 
 
 def feature_table(
@@ -25,15 +28,41 @@ def feature_table(
 
     They are means over frames of the steady section, or with `whole` those of the whole record.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
+    Under `jax.distributed` the processes share the cuts, and the first writes the file.
     """
     target = None if out is None else new_table(out, replace=replace)
     dataset = dataset_at(path, labels=False, **options)
-    table = extract_table(dataset, whole=whole)
+    if "jax" in sys.modules:  # else no `jax.distributed` is running, and cached cuts need no JAX
+        from jtool.studies import cluster
+
+        table = cluster.shared_table(dataset, whole=whole)
+        target = target if cluster.is_first() else None
+    else:
+        table = extract_table(dataset, whole=whole)
     name_corrupt_cuts(dataset, table, typical_sizes(table.values), "training will leave it out")
     frame = table_frame(table)
     if target is not None:
         write_frame(frame, target)
     return frame
+
+
+def inspect(
+    path: PathLike,
+    plot: PathLike | None = None,
+    *,
+    replace: bool = False,
+    **options: Unpack[DataOptions],
+) -> "Inspection":
+    """The tools, labels and faults at `path`. `plot` is a new `.png`, `.svg` or `.pdf` file."""
+    from jtool.data.inspection import inspect_dataset
+    from jtool.report import inspection
+
+    target = None if plot is None else new_file(plot, replace=replace)
+    dataset = dataset_at(path, strict=False, **options)
+    found = inspect_dataset(dataset)
+    if target is not None:
+        inspection.plot(found, dataset, target)
+    return found
 
 
 def simulate(

@@ -16,6 +16,7 @@ from jtool.runs.config import load_config
 from jtool.runs.folder import drafting, require_free, save_model
 from jtool.tasks import evaluation, reuse
 from jtool.tasks.experiment import prepare
+from jtool.tasks.job import name_faults
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def train(
         require_free(folder)
     with collected_notes() as notes:
         experiment = prepare(resolved, dataset_at(data, **options), as_names(test))
+        name_faults(experiment.table)
         if init is not None:
             experiment = reuse.starting_from(experiment, Path(init))
         cuts = ", ".join(f"{tool} ({n} cuts)" for tool, n in experiment.training_cuts.items())

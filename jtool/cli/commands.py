@@ -20,6 +20,13 @@ app = typer.Typer(
 )
 
 
+def _join(distributed: bool, coordinator: str | None, process: str | None) -> None:
+    if distributed or coordinator or process:
+        from jtool.studies import cluster
+
+        cluster.join(coordinator, process)
+
+
 @app.command()
 def train(
     config: Annotated[
@@ -94,6 +101,72 @@ def predict(
 
 
 @app.command()
+def compare(
+    study: Annotated[
+        str, Argument(help="rul-models, state-models, another built-in, or a TOML file.")
+    ],
+    data: o.Data = None,
+    out: Annotated[Path | None, Option(help="Kept runs are reused. [default: runs/STUDY]")] = None,
+    quick: Annotated[bool, Option("--quick", help="Small models and few seeds.")] = False,
+    seeds: Annotated[int | None, Option(help="How many. [default: the study's]")] = None,
+    test: Annotated[
+        list[str] | None,
+        Option(metavar="TOOL", help="Hold out only these. [default: each in turn]"),
+    ] = None,
+    settings: o.Settings = None,
+    sample_rate: o.SampleRate = None,
+    wear_limit: o.WearLimit = None,
+    sensors: o.Sensors = None,
+    distributed: o.Distributed = False,
+    coordinator: o.Coordinator = None,
+    process: o.Process = None,
+) -> None:
+    """Compare models over held-out tools and seeds."""
+    from jtool.runs.config import parse_overrides
+
+    _join(distributed, coordinator, process)
+    comparison = jtool.compare(
+        study,
+        data,
+        out=out,
+        quick=quick,
+        seeds=seeds,
+        test=test or (),
+        settings=parse_overrides(settings or ()),
+        sample_rate=sample_rate,
+        wear_limit=wear_limit,
+        sensors=sensors or (),
+    )
+    if comparison.summary:
+        print(printable(f"\n{comparison.summary}\n\nReport: {comparison.folder / 'report.html'}"))
+    if failed := (comparison.results["status"] != "ok").sum():
+        raise jtool.JtoolError(f"{failed} runs failed; results.csv has the cause of each")
+
+
+@app.command()
+def inspect(
+    path: o.DataPath,
+    plot: Annotated[Path | None, Option(help="Draw signals and wear into this image file.")] = None,
+    replace: o.Replace = False,
+    sample_rate: o.SampleRate = None,
+    wear_limit: o.WearLimit = None,
+    sensors: o.Sensors = None,
+) -> None:
+    """Describe a data set and name its faults."""
+    from jtool.report.inspection import describe
+
+    found = jtool.inspect(
+        path,
+        plot,
+        replace=replace,
+        sample_rate=sample_rate,
+        wear_limit=wear_limit,
+        sensors=sensors or (),
+    )
+    print(printable(describe(found)))
+
+
+@app.command()
 def features(
     path: o.DataPath,
     out: Annotated[Path, Option(help="A .csv or .parquet file.")],
@@ -101,8 +174,12 @@ def features(
     replace: o.Replace = False,
     sample_rate: o.SampleRate = None,
     sensors: o.Sensors = None,
+    distributed: o.Distributed = False,
+    coordinator: o.Coordinator = None,
+    process: o.Process = None,
 ) -> None:
     """Write the 30 features of every sensor and cut as a table."""
+    _join(distributed, coordinator, process)
     table = jtool.feature_table(
         path, out, whole=whole, replace=replace, sample_rate=sample_rate, sensors=sensors or ()
     )

@@ -31,3 +31,10 @@ Replace = Annotated[bool, Option("--replace", help="Overwrite the output file if
 TrustCode = Annotated[
     bool, Option("--trust-code", help="Import the user's own encoder, if the run names one.")
 ]
+Distributed = Annotated[
+    bool, Option("--distributed", help="Share the work among the tasks of a SLURM or MPI job.")
+]
+Coordinator = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Share the work without one: process 0's address.")
+]
+Process = Annotated[str | None, Option(metavar="I/N", help="This process, counted from 0, of N.")]

@@ -4,6 +4,7 @@ Wear changes a sensor's amplitude by a factor of ten or so, a broken recording b
 """
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,3 +48,16 @@ def name_corrupt_cuts(
             consequence,
         )
     return corrupt.any(1)
+
+
+def without_dead_sensors(values: Any, typical: Any, features: Sequence[str]) -> Any:
+    """`values` with NaN for a sensor that is flat at no more than its usual level. NumPy or JAX.
+
+    One that is flat above it is clipped, which still says that the load was high.
+    """
+    if not {"std", "rms"} <= set(features):
+        return values
+    xp = values.__array_namespace__()
+    relative = values / xp.broadcast_to(xp.where(typical > 0, typical, xp.nan), values.shape)
+    std, rms = (relative[..., features.index(name), None] for name in ("std", "rms"))
+    return xp.where((std < 1e-6) & (rms <= 1), xp.nan, values)

@@ -32,13 +32,15 @@ class Section:
     image: str | None = None  # from `panels`
 
 
-def panels(draws: Sequence[Callable[[Axes], object]], *, columns: int = 2) -> str:
+def panels(
+    draws: Sequence[Callable[[Axes], object]], *, columns: int = 2, height: float = 3.2
+) -> str:
     """A grid with a panel for each drawing function, as a data URL."""
     columns = min(columns, len(draws))
     rows, svg = -(-len(draws) // columns), io.BytesIO()
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in its own fonts
-        figure = Figure((9 if columns > 1 else 7, 3.2 * rows), layout="constrained")
+        figure = Figure((9 if len(draws) > 1 else 7, height * rows), layout="constrained")
         for number, draw in enumerate(draws, 1):
             draw(figure.add_subplot(rows, columns, number))
         figure.savefig(svg, format="svg", metadata={"Date": None})

@@ -1,13 +1,24 @@
 """A run's scores as tables of text, for the terminal and the report."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-Table = list[list[str]]  # the first row is the header
+Table = Sequence[Sequence[str]]  # the first row is the header
 
-_TITLES = {"rul": "Remaining life in cuts", "wear": "Flank wear in µm", "state": "Wear state"}
-_MODELS = {"network": "jtool network", "ridge": "ridge regression", "trees": "extra trees"}
-_STATE_SCORES = {
+UNITS = {"rul": "Remaining life in cuts", "wear": "Flank wear in µm", "state": "Wear state"}
+_MODELS = {
+    "network": "jtool network",
+    "ridge": "ridge regression",
+    "trees": "extra trees",
+    "svm": "SVM",
+}
+SCORE_NAMES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "mape": "MAPE",
+    "coverage": "in interval",
+    "interval_width": "its width",
     "accuracy": "accuracy",
     "macro_precision": "precision",
     "macro_recall": "recall",
@@ -16,10 +27,21 @@ _STATE_SCORES = {
 }
 
 
+def shown(task: str, score: str, value: float | None) -> str:
+    """A score as people read it: shares in percent, wear in µm."""
+    if value is None or math.isnan(value):
+        return ""
+    if task == "state" or score == "coverage":
+        return f"{value:.1%}"
+    if score == "mape":
+        return f"{value:.1f}%"
+    return f"{value * (1000 if task == 'wear' else 1):.2f}"
+
+
 def title(metrics: Mapping[str, Any]) -> str:
     data = metrics["data"]
     data += " (simulated)" if metrics["simulated"] and "simulated" not in data else ""
-    return f"{_TITLES[metrics['task']]}: {data}, {', '.join(metrics['split']['test'])} held out"
+    return f"{UNITS[metrics['task']]}: {data}, {', '.join(metrics['split']['test'])} held out"
 
 
 def model_name(task: str, kind: str) -> str:
@@ -37,22 +59,13 @@ def model_table(metrics: Mapping[str, Any]) -> Table:
 
 def score_table(task: str, heading: str, scores: Mapping[str, Mapping[str, Any]]) -> Table:
     """A row for each of `scores` that has scored cuts."""
-    unit = 1000 if task == "wear" else 1
-
-    def cells(found: Mapping[str, Any]) -> list[str]:
-        if task == "state":
-            return [f"{found[name]:.1%}" for name in _STATE_SCORES]
-        return [
-            *(f"{unit * found[name]:.2f}" for name in ("rmse", "mae")),
-            "" if found["mape"] is None else f"{found['mape']:.1f}%",
-            f"{found['coverage']:.0%}",
-            f"{unit * found['interval_width']:.1f}",
-        ]
-
-    header = ["RMSE", "MAE", "MAPE", "in interval", "its width"]
-    header = [*_STATE_SCORES.values()] if task == "state" else header
-    rows = [[name, *cells(found)] for name, found in scores.items() if "cuts" in found]
-    return [[heading, *header], *rows]
+    keys = list(SCORE_NAMES)[5:] if task == "state" else list(SCORE_NAMES)[:5]
+    rows = [
+        [name, *(shown(task, key, found[key]) for key in keys)]
+        for name, found in scores.items()
+        if "cuts" in found
+    ]
+    return [[heading, *(SCORE_NAMES[key] for key in keys)], *rows]
 
 
 def summary(metrics: Mapping[str, Any]) -> str:
@@ -65,7 +78,7 @@ def summary(metrics: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def aligned(table: Sequence[Sequence[str]]) -> str:
+def aligned(table: Table) -> str:
     """Columns of text: the first flush left, the others flush right."""
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     return "\n".join(

@@ -21,6 +21,7 @@ class Section(BaseModel):
 class Features(Section):
     whole: bool = False
     frame: Annotated[int, Field(ge=16, le=2**20)] = 1024
+    only: Annotated[tuple[str, ...], Field(min_length=1)] | Literal["all"] = "all"
     scaling: Literal["standard", "log", "min-max"] = "standard"
 
 
@@ -35,7 +36,7 @@ class Graph(Section):
 
 
 class Model(Section):
-    kind: Literal["network", "ridge", "trees", "no-sensor"] = "network"
+    kind: Literal["network", "ridge", "trees", "svm", "no-sensor"] = "network"
     encoder: str = "sage"  # a built-in name, or the user's "module:Class"
     temporal: Literal["gru", "lstm", "mean", "a3t"] = "gru"
     width: Size | Literal["window"] = 128
@@ -48,9 +49,13 @@ class Model(Section):
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     products: Literal["float32", "bfloat16"] = "float32"
     members: Annotated[int, Field(ge=1, le=64)] = 1
-    linear_tools: NotNegative = 0.0
+    classic_tools: NotNegative = 0.0
     ridge_penalty: Positive = 0.3
     trees: Annotated[int, Field(ge=1, le=2000)] = 100
+
+    def classic_share(self, tools: int) -> float:
+        """The share of the classical model beside a network that has `tools` to learn from."""
+        return min(1.0, self.classic_tools / tools) if self.kind == "network" else 1.0
 
 
 class Train(Section):
@@ -60,7 +65,6 @@ class Train(Section):
     learning_rate: Positive = 1e-3
     weight_decay: NotNegative = 0.0
     decay: Literal["cosine"] | tuple[Share, ...] = ()
-    input_dropout: Share = 0.0
     noise: NotNegative = 0.0
     gain: NotNegative = 0.0
     lower_bounds: bool = False
@@ -93,6 +97,8 @@ class States(Section):
     window: Annotated[int, Field(ge=4, le=8192)] | Literal["auto"] = "auto"
     steps: Annotated[int, Field(ge=1, le=100)] = 10
     votes: bool = False
+    input_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    label_smoothing: Share = 0.0
     oversampler: Literal["imwmote", "mwmote", "smote", "adasyn", "none"] = "imwmote"
     balance: Annotated[float, Field(gt=0, le=1)] = 1.0
     distance_weight: Share = 0.5
@@ -120,6 +126,8 @@ class Config(Section):
     def _fits_the_task(self) -> Self:
         if self.task != "state" and "window" in (self.model.width, self.model.hidden):
             raise ValueError('model.width and model.hidden can be "window" only in the state task')
+        if self.task != "state" and self.model.kind == "svm":
+            raise ValueError('model.kind can be "svm" only in the state task')
         if self.task == "state" and self.pretrain.criterion != "none":
             raise ValueError(
                 'the state task has no pre-training: pretrain.criterion must be "none"'

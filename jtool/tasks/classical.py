@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jtool.runs.folder import Params
+from jtool.training.batches import to_bucket
 
 _BOUND_ROUNDS = 20
 _MOST_LEAVES = 1024
@@ -72,3 +73,25 @@ def apply_trees(params: Params, x: jax.Array) -> jax.Array:
 
     roots = jnp.zeros((len(x), tree.size), jnp.int32)
     return params["value"][tree, jax.lax.fori_loop(0, params["depth"], descend, roots)].mean(1)
+
+
+def fit_svm(x: np.ndarray, classes: np.ndarray, count: int) -> Params:
+    """An RBF support-vector machine for each of `count` classes against the rest."""
+    from sklearn.svm import SVC
+
+    x = x.reshape(len(x), -1)
+    gamma = 1 / (x.shape[1] * (x.var() or 1))
+    weights, bias = np.zeros((len(x), count)), np.full(count, -1e3)  # an absent class never wins
+    for number in np.unique(classes):
+        machine = SVC(gamma=gamma).fit(x, classes == number)
+        weights[machine.support_, number] = machine.dual_coef_[0]
+        bias[number] = machine.intercept_[0]
+    support = weights.any(1)
+    svm = {"support": to_bucket(x[support]), "weights": to_bucket(weights[support])}
+    return jax.tree.map(np.float32, svm | {"bias": bias, "gamma": gamma})
+
+
+def apply_svm(params: Params, x: jax.Array) -> jax.Array:
+    """Each class's decision value."""
+    squared = jnp.sum((x.reshape(len(x), 1, -1) - params["support"][None]) ** 2, axis=-1)
+    return apply_ridge(params, jnp.exp(-params["gamma"] * squared))

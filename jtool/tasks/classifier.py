@@ -14,7 +14,8 @@ import optax
 from jtool.graphs import DenseGraphs, dense_graphs
 from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency
 from jtool.runs.folder import Params, Spec
-from jtool.sampling import SAMPLERS
+from jtool.runs.schema import States
+from jtool.sampling import SAMPLERS, Oversampler
 from jtool.tasks import networks
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.sequences import Sequences, encoded
@@ -65,6 +66,7 @@ class StateObjective:
 
     def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
         config, mask = self.spec.config, rows.get("mask")
+        key, dropout_key = jax.random.split(key)
         first, second = data["samples"][rows["first"]], data["samples"][rows["second"]]
         x = first + rows["mu"][:, None, None, None] * (second - first)
         if config.state.input == "features":
@@ -73,17 +75,15 @@ class StateObjective:
             x = x[jnp.arange(len(x))[:, None], kept]
             x = networks.perturbed(x, key, config.train, data["gains"])
         x = encoded(x, data["encoding"])
-        if config.train.input_dropout:
-            keep = 1 - config.train.input_dropout
-            x *= (
-                jax.random.bernoulli(jax.random.fold_in(key, 1), keep, (len(x), 1, *x.shape[2:]))
-                / keep
-            )
+        if (keep := 1 - config.state.input_dropout) < 1:
+            x *= jax.random.bernoulli(dropout_key, keep, (len(x), 1, *x.shape[2:])) / keep
         return pog_sequences(self.spec, x, data["thresholds"], mask), (rows["class"], mask)
 
     def loss(self, logits: jax.Array, targets: Any) -> jax.Array:
         classes, mask = targets
-        return optax.softmax_cross_entropy_with_integer_labels(logits, classes).mean(where=mask)
+        wanted = jax.nn.one_hot(classes, logits.shape[1])
+        wanted = optax.smooth_labels(wanted, self.spec.config.state.label_smoothing)
+        return optax.softmax_cross_entropy(logits, wanted).mean(where=mask)
 
 
 def train_classifiers(
@@ -148,20 +148,26 @@ def train_classifiers(
         model.curves["Training loss"] = fit.loss[:, number * members :][:, :members].mean(1)
         if watch is not None:
             model.curves["Held-out accuracy"] = fit.watched[:, number]
+        model.epoch_seconds = fit.epoch_seconds * members
         model.details |= {"samples": report, "graphs": graphs}
     return trained
 
 
+def oversampler(settings: States, seed: int) -> Oversampler | None:
+    if settings.oversampler == "none":
+        return None
+    improved = settings.oversampler == "imwmote"
+    options: Any = {"distance_weight": settings.distance_weight} if improved else {}
+    return SAMPLERS[settings.oversampler](seed=seed, beta=settings.balance, **options)
+
+
 def _balanced(sequences: Sequences, seed: int) -> tuple[Rows, dict[str, Any]]:
-    """The rows `first + mu · (second − first)` after oversampling, and what it did to each class."""
+    """The rows `first + mu · (second − first)` after oversampling, and what it did per class."""
     settings, classes = sequences.spec.config.state, sequences.classes
     first = second = np.arange(len(classes))
     mu = np.zeros(len(classes))
     report: Any = {c: {"rows": int(n)} for c, n in enumerate(np.bincount(classes)) if n}
-    if settings.oversampler != "none":
-        improved = settings.oversampler == "imwmote"
-        options: Any = {"distance_weight": settings.distance_weight} if improved else {}
-        sampler = SAMPLERS[settings.oversampler](seed=seed, beta=settings.balance, **options)
+    if sampler := oversampler(settings, seed):
         plan = sampler.plan(sequences.summary, classes)
         first, second = (np.concatenate([plan.kept, end]) for end in (plan.first, plan.second))
         mu = np.concatenate([mu[plan.kept], plan.mu])

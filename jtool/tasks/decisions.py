@@ -53,7 +53,7 @@ def sensor_influence(
     def predicted(values: np.ndarray) -> np.ndarray:
         cuts = np.int32(probed.cuts)
         tools = [map(CutInput, cuts[r], values[r]) for r in rows_by_tool(probed.tools).values()]
-        return np.array([row[column] for tool in tools for row in follow(spec, params, tool)])
+        return np.concatenate([follow(spec, params, tool)[column] for tool in tools])
 
     usual, influence = predicted(probed.values), {}
     for number, sensor in enumerate(spec.sensors):

@@ -40,10 +40,7 @@ def fit_estimators(
     """For each seed, an estimator on all usable rows and one without each mask in `folds`."""
     config = job.spec.config
     subsets = [examples.usable, *(examples.usable & ~fold for fold in folds)]
-    share = 1.0
-    if config.model.kind == "network":
-        tools = len(examples.take(examples.labelled).by_tool())
-        share = min(1.0, config.model.linear_tools / tools)
+    share = config.model.classic_share(len(examples.take(examples.labelled).by_tool()))
     bases = [_rule_and_ridge(job.spec, examples.take(rows), share) for rows in subsets]
     if config.model.kind == "network":
         return _with_networks(job, examples, subsets, bases, seeds, watch)
@@ -167,6 +164,7 @@ def _with_networks(
             }
         loss = fit.loss[:, first : first + members].mean(1)
         whole.curves["Training RMSE"] = units["spread"] * np.sqrt(loss)
+        whole.epoch_seconds = fit.epoch_seconds * members
         if watch is not None:
             whole.curves["Held-out RMSE"] = fit.watched[:, number]
         others = [estimator(fit.variables, subset, first) for subset in range(1, len(subsets))]

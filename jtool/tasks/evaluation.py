@@ -53,13 +53,15 @@ def evaluate(
         found["sensor_influence"] = decisions.sensor_influence(
             model.spec, jax.device_put(model.params), experiment.held_out, job.table
         )
-    indicators = _indicators(experiment, model)
+    indicators = health_indicators(experiment, model)
     if indicators:
-        found["pretraining"]["indicator"] = {t: _described(*pair) for t, pair in indicators.items()}
+        found["pretraining"]["indicator"] = {t: described(*pair) for t, pair in indicators.items()}
     return Evaluation(found, predictions, baselines, model.curves, indicators)
 
 
-def _indicators(experiment: Experiment, model: Trained) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def health_indicators(
+    experiment: Experiment, model: Trained
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     if model.pretrained is None:
         return {}
     table = experiment.sound
@@ -68,7 +70,7 @@ def _indicators(experiment: Experiment, model: Trained) -> dict[str, tuple[np.nd
     return {tool: (table.cuts[r], values[r]) for tool, r in rows_by_tool(table.tools).items()}
 
 
-def _described(cuts: np.ndarray, indicator: np.ndarray) -> dict[str, float]:
+def described(cuts: np.ndarray, indicator: np.ndarray) -> dict[str, float]:
     """A collapsed indicator has a low loss too; these two figures tell it from a good one."""
     ranks = pl.DataFrame({"cut": cuts, "indicator": indicator})
     correlation = ranks.select(pl.corr("cut", "indicator", method="spearman").fill_nan(0)).item()

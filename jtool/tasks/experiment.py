@@ -11,7 +11,7 @@ from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import extract_table
 from jtool.data.labels import require_wear_limit
 from jtool.data.screening import corrupt_sensors
-from jtool.errors import JtoolError
+from jtool.errors import JtoolError, unknown
 from jtool.runs.folder import Spec, digest, versions
 from jtool.runs.schema import Config
 from jtool.tasks import metrics, networks
@@ -43,13 +43,15 @@ class Experiment:
     def held_out(self) -> FeatureTable:
         return self.table.take(np.isin(self.table.tools, self.split.test))
 
-    def identity(self, seed: int) -> str:
-        """Changes with anything that the training's result depends on."""
-        job = self.job
-        truth = true_values(job.spec.config, job.dataset, job.table)
-        words = repr((job.spec, seed, job.table.tools.tolist(), self.split, versions()))
-        wear = [tuple(measured) for measured in job.dataset.wear.values()]
-        return digest([words, job.table.cuts, job.table.values, truth, wear, job.start])
+    def identity(self, *names: object) -> str:
+        """Changes with `names`, and with anything that the results depend on."""
+        table, dataset = self.table, self.dataset
+        words = repr((self.job.spec, names, table.tools.tolist(), self.split, versions()))
+        wear = [tuple(measured) for measured in dataset.wear.values()]
+        code = networks.own_code(self.job.spec.config)
+        return digest(
+            [words, code, list(dataset.wear), wear, table.cuts, table.values, self.job.start]
+        )
 
     def with_config(self, config: Config) -> "Experiment":
         """The same split and features under other settings."""
@@ -63,21 +65,24 @@ class Experiment:
             return [replace(m, params=m.params | {"typical": self.job.typical}) for m in models]
 
         def watch(models: list[Trained]) -> list[float]:
-            scores = [metrics.score(m.spec.config, self.predict(m)) for m in completed(models)]
+            scores = [
+                metrics.score(m.spec.config, self.predict(m, scanned=True))
+                for m in completed(models)
+            ]
             return [s.get("accuracy" if task == "state" else "rmse", np.nan) for s in scores]
 
         return completed(TASKS[task].fit(self.job, seeds, watch if learning_curve else None))
 
-    def predict(self, model: Trained) -> pl.DataFrame:
-        return predict_table(model.spec, model.params, self.dataset, self.held_out)
+    def predict(self, model: Trained, *, scanned: bool = False) -> pl.DataFrame:
+        return predict_table(model.spec, model.params, self.dataset, self.held_out, scanned=scanned)
 
     def baseline(self, kind: str, seed: int) -> Trained:
         """Another kind of model, with everything else the same."""
         return self.with_config(self.job.spec.config.changed("model", kind=kind)).fit([seed])[0]
 
 
-def features_of(config: Config, dataset: Dataset) -> FeatureTable:
-    """The data set's features, once it is known to have the labels that the task needs."""
+def require_labels(config: Config, dataset: Dataset) -> None:
+    """Fail for want of labels before any time is spent on features."""
     if not dataset.wear:
         raise JtoolError(
             f"{dataset.name} has no wear labels; put them in wear.csv (tool,cut,wear_mm) "
@@ -85,7 +90,6 @@ def features_of(config: Config, dataset: Dataset) -> FeatureTable:
         )
     if config.task == "rul":
         require_wear_limit(dataset)
-    return extract_table(dataset, whole=config.features.whole, frame=config.features.frame)
 
 
 def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> list[str]:
@@ -104,10 +108,17 @@ def prepare(
 ) -> Experiment:
     """Split the tools, and set up the training on those that are not held out."""
     require_tools(dataset, test)
-    table = features_of(config, dataset) if table is None else table
+    require_labels(config, dataset)
+    if table is None:
+        table = extract_table(dataset, whole=config.features.whole, frame=config.features.frame)
     split = split_tools(dataset, labelled_tools(config, dataset, table), test)
     if dataset.table is not None and (whole := table.of_whole_cuts) is not None:
         config = config.changed("features", whole=whole)  # raw signals must later be cut alike
+    if (only := config.features.only) != "all":
+        if name := next((name for name in only if name not in table.features), None):
+            raise JtoolError(f"features.only: {unknown('feature', name, table.features)}")
+        columns = [table.features.index(name) for name in only]
+        table = replace(table, values=table.values[..., columns], features=only)
     # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
     spec = Spec(config.model_copy(update={"seed": 0}), table.sensors, table.features, dataset.facts)
     networks.adjacency(spec)

@@ -1,6 +1,6 @@
 """The one inference path: a pure step from a cut and its tool's state to a prediction."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ import polars as pl
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
 from jtool.data.labels import STATES
-from jtool.data.screening import corrupt_sensors
+from jtool.data.screening import corrupt_sensors, without_dead_sensors
 from jtool.data.windows import as_samples, steady
 from jtool.runs.folder import Params, Spec
 from jtool.tasks import regression, state
@@ -56,6 +56,9 @@ def step(spec: Spec, params: Params, tool_state: Any, cut: CutInput) -> tuple[An
     """The tool's state after `cut`, and the prediction for it."""
     corrupt = corrupt_sensors(cut.features, params["typical"]).any()
     unfamiliar = is_unfamiliar(params["scaler"], cut.features, spec.config.features.scaling)
+    cut = cut._replace(
+        features=without_dead_sensors(cut.features, params["typical"], spec.features)
+    )
     tool_state, prediction = TASKS[spec.config.task].step(spec, params, tool_state, cut, ~corrupt)
     return tool_state, prediction | {"flag": jax.numpy.where(corrupt, 2, unfamiliar)}
 
@@ -69,33 +72,48 @@ def cut_input(spec: Spec, number: int, features: np.ndarray, signals: Any = None
     return CutInput(np.int32(number), features, to_bucket(samples), np.int32(len(samples)))
 
 
-def follow(spec: Spec, params: Params, cuts: Iterable[CutInput]) -> Iterator[Prediction]:
-    """The prediction for each of one tool's cuts, in order."""
-    params, tool_state = jax.device_put(params), initial_state(spec)
+def follow(spec: Spec, params: Params, cuts: Iterable[CutInput]) -> Prediction:
+    """The predictions `[cut]` for one tool's cuts, in order."""
+    params, tool_state, rows = jax.device_put(params), initial_state(spec), []
     for cut in cuts:
         tool_state, prediction = step(spec, params, tool_state, cut)
-        yield {name: np.asarray(value) for name, value in prediction.items()}
+        rows.append({name: np.asarray(value) for name, value in prediction.items()})
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def follow_scanned(spec: Spec, params: Params, cuts: np.ndarray, values: np.ndarray) -> Prediction:
+    """`follow` on features in one call: quicker when repeated, and the same up to rounding."""
+    padded = CutInput(to_bucket(np.int32(cuts)), to_bucket(values))
+    return {name: np.asarray(a)[: len(cuts)] for name, a in _scan(spec, params, padded).items()}
+
+
+@partial(jax.jit, static_argnums=0)
+def _scan(spec: Spec, params: Params, cuts: CutInput) -> Prediction:
+    return jax.lax.scan(partial(step, spec, params), initial_state(spec), cuts)[1]
 
 
 def predict_table(
-    spec: Spec, params: Params, dataset: Dataset, table: FeatureTable
+    spec: Spec, params: Params, dataset: Dataset, table: FeatureTable, *, scanned: bool = False
 ) -> pl.DataFrame:
     """A row for each row of `table`, whose sensors and features must be in the spec's order."""
     recordings = {(cut.tool, cut.number): cut for cut in dataset.cuts}
+    params = jax.device_put(params)
 
-    def inputs(tool: str, rows: np.ndarray) -> Iterator[CutInput]:
+    def predicted(tool: str, rows: np.ndarray) -> Prediction:
         numbers = table.cuts[rows].tolist()
         signals: Iterable[Any] = [None] * len(rows)
         if needs_windows(spec):
             read = read_ahead([recordings[tool, number] for number in numbers])
             signals = (recording.ordered(spec.sensors) for recording in read)
-        return map(partial(cut_input, spec), numbers, table.values[rows], signals)
+        elif scanned:
+            return follow_scanned(spec, params, table.cuts[rows], table.values[rows])
+        cuts = map(partial(cut_input, spec), numbers, table.values[rows], signals)
+        return follow(spec, params, cuts)
 
-    params = jax.device_put(params)
+    tools = [predicted(tool, rows) for tool, rows in rows_by_tool(table.tools).items()]
+    columns = {name: np.concatenate([tool[name] for tool in tools]) for name in tools[0]}
     predictions = [
-        prediction
-        for tool, rows in rows_by_tool(table.tools).items()
-        for prediction in follow(spec, params, inputs(tool, rows))
+        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
     ]
     truth = true_values(spec.config, dataset, table)
     return as_frame(spec, table.tools.tolist(), table.cuts.tolist(), truth, predictions)

@@ -7,12 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.screening import name_corrupt_cuts, typical_sizes
+from jtool.data.faults import first_copies, table_findings
+from jtool.data.findings import summarise
+from jtool.data.screening import name_corrupt_cuts, typical_sizes, without_dead_sensors
 from jtool.errors import JtoolError, unknown
 from jtool.runs.folder import Params, Spec
 from jtool.training.checkpoints import Checkpoint
 from jtool.training.steps import Variables
+
+_HANDLING = {
+    "duplicated cut": "a copy within one tool is kept",
+    "truncated": "used as far as it goes",
+    "missing values": "taken to be the training mean",
+    "dead": "taken to be the training mean",
+    "clipped flat": "used as recorded",
+    "clipped": "used as recorded",
+    "duplicated channel": "used twice; pick sensors with --sensor",
+    "gap": "life is counted by cut number",
+}
 
 
 class Split(NamedTuple):
@@ -46,6 +60,7 @@ class Trained:
     params: Params
     curves: dict[str, np.ndarray] = field(default_factory=dict)  # by title: [epoch]
     details: dict[str, Any] = field(default_factory=dict)  # for metrics.json
+    epoch_seconds: float | None = None
     pretrained: Variables | None = None  # the encoder before supervised training
 
 
@@ -71,10 +86,12 @@ def require_tools(dataset: Dataset, names: Sequence[str]) -> None:
 
 
 def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection[str]) -> Job:
-    """Drop the held-out tools, then name and drop the corrupt cuts of the others."""
-    table = table.take(~np.isin(table.tools, list(test)))
+    """Drop the held-out tools, then name and drop the others' cuts that cannot be learned from."""
+    held_out = np.isin(table.tools, list(test))
+    table = table.take(~held_out & ~_name_foreign_copies(table, held_out))
     typical = typical_sizes(table.values)
     table = table.take(~name_corrupt_cuts(dataset, table, typical, "left out of training"))
+    table = replace(table, values=without_dead_sensors(table.values, typical, table.features))
     sound = set(zip(table.tools.tolist(), table.cuts.tolist(), strict=True))
     known = replace(
         dataset,
@@ -83,3 +100,25 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
         table=None if dataset.table is None else table,
     )
     return Job(spec, known, table, typical)
+
+
+def name_faults(table: FeatureTable) -> None:
+    """Say what else is wrong with the data, and what a run does about it."""
+    for kind, words in summarise(table_findings(table)):
+        if kind in _HANDLING:
+            log.warning("%s: %s; %s", kind, words, _HANDLING[kind])
+
+
+def _name_foreign_copies(table: FeatureTable, held_out: np.ndarray) -> np.ndarray:
+    """The rows of other tools that repeat a held-out tool's recording, or an earlier tool's."""
+    order = np.argsort(~held_out, kind="stable")
+    original = np.empty_like(order)
+    original[order] = order[first_copies(table.take(order))]
+    copies = (table.tools[original] != table.tools) & ~held_out
+    for tool in dict.fromkeys(table.tools[copies].tolist()):
+        rows = copies & (table.tools == tool)
+        others = ", ".join(dict.fromkeys(table.tools[original[rows]]))
+        log.warning(
+            "%d cuts of %s are recordings of %s: left out of training", rows.sum(), tool, others
+        )
+    return copies

@@ -1,6 +1,8 @@
 """From a config to its Flax model, and what training any of them involves."""
 
+import inspect
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
@@ -162,3 +164,10 @@ def in_blocks(function: Callable[[np.ndarray], Any], x: np.ndarray, size: int = 
     padded = np.pad(x, [(0, -len(x) % size)] + [(0, 0)] * (x.ndim - 1))
     results = [function(padded[start : start + size]) for start in range(0, len(x), size)]
     return np.concatenate(jax.device_get(results))[: len(x)]
+
+
+def own_code(config: Config) -> str:
+    """The source file of a user's own encoder: results kept from another version are stale."""
+    if ":" not in config.model.encoder:
+        return ""
+    return Path(inspect.getfile(encoder_class(config.model.encoder))).read_text(encoding="utf-8")

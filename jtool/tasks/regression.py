@@ -137,7 +137,7 @@ def _out_of_fold(
     fitted: Sequence[Params],
     decays: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Labels `[row]`, and predictions `[row, decay]` by estimators that never saw the row's tool."""
+    """Labels `[row]`, and predictions `[row, decay]` by estimators that never saw that tool."""
     truth, predicted = [], []
     for fold, params in zip(folds, fitted, strict=True):
         held = examples.take(fold)

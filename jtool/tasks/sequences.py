@@ -42,23 +42,25 @@ def encoded(samples: jax.Array, encoding: Params) -> jax.Array:
     return jnp.nan_to_num((samples - low) * factor, posinf=0, neginf=0)
 
 
+def recent_rows(tools: np.ndarray, steps: int) -> np.ndarray:
+    """`[row, step]`: each row and those before it. A short history repeats its tool's first."""
+    first = np.concatenate([np.full(len(rows), rows[0]) for rows in rows_by_tool(tools).values()])
+    return np.maximum(np.arange(len(tools))[:, None] + np.arange(1 - steps, 1), first[:, None])
+
+
 def build_sequences(job: Job, x: np.ndarray, classes: np.ndarray) -> Sequences:
     """From the scaled rows `x` of the job's table and their classes, which are -1 if unknown."""
     if job.spec.config.state.input == "windows" and job.dataset.cuts:
         return _from_windows(job, classes)
-    steps, table = job.spec.config.state.steps, job.table
     rows = np.flatnonzero(classes >= 0)
-    first = np.concatenate([np.full(len(r), r[0]) for r in rows_by_tool(table.tools).values()])[
-        rows
-    ]
-    earlier = np.maximum(rows[:, None] + np.arange(1 - steps, 1), first[:, None])
+    earlier = recent_rows(job.table.tools, job.spec.config.state.steps)[rows]
     ranks = np.array([STATES.index(name) for name in job.spec.config.state.classes])[classes[rows]]
     return Sequences(
         spec=_resolved(job.spec, _TABLE_WIDTH, input="features"),
         samples=x[earlier],
         classes=classes[rows],
         summary=x[rows],
-        history=np.minimum(rows - first + 1, steps),
+        history=rows - earlier[:, 0] + 1,
         encoding={"votes": fit_votes(x[earlier], ranks)} if job.spec.config.state.votes else {},
     )
 

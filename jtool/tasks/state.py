@@ -16,7 +16,8 @@ from jtool.tasks import classical, classifier
 from jtool.tasks.examples import true_values
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.scaling import fit_scaler, scale
-from jtool.tasks.sequences import build_sequences
+from jtool.tasks.sequences import build_sequences, recent_rows
+from jtool.tasks.votes import smoothed
 
 
 class Recent(NamedTuple):
@@ -63,21 +64,35 @@ def fit(
     scaler = fit_scaler(job.table.values[labelled], config.features.scaling)
     x = scale(scaler, job.table.values, config.features.scaling)
     common = {"scaler": scaler, "prior": np.float32(one_hot.mean(0))}
+    kind, steps = config.model.kind, config.state.steps
+    share = config.model.classic_share(len(set(job.table.tools[labelled])))
+    summary = _summary(x[recent_rows(job.table.tools, steps)[labelled]])
+
+    def classic(seed: int) -> Params:
+        if kind == "ridge":
+            return {
+                "ridge": classical.fit_ridge(summary, one_hot, one_hot, config.model.ridge_penalty)
+            }
+        if kind == "svm":
+            rows, sampler = (
+                (x[labelled], classes[labelled]),
+                classifier.oversampler(config.state, seed),
+            )
+            balanced = sampler.fit_resample(*rows) if sampler else rows
+            return {"svm": classical.fit_svm(*balanced, len(names))}
+        if kind == "no-sensor" or not share:
+            return {}
+        trees = classical.fit_trees(summary, one_hot, config.model.trees, seed)
+        return {"trees": trees, "share": np.float32(share)}
+
+    beside = [common | classic(seed) for seed in seeds]
 
     def completed(models: list[Trained]) -> list[Trained]:
-        return [replace(model, params=model.params | common) for model in models]
+        return [replace(m, params=m.params | own) for m, own in zip(models, beside, strict=True)]
 
-    def without_network(seed: int) -> Params:
-        if config.model.kind == "trees":
-            return {"trees": classical.fit_trees(x[labelled], one_hot, config.model.trees, seed)}
-        if config.model.kind == "ridge":
-            penalty = config.model.ridge_penalty
-            return {"ridge": classical.fit_ridge(x[labelled], one_hot, one_hot, penalty)}
-        return {}
-
-    if config.model.kind != "network":
+    if kind != "network":
         spec = replace(job.spec, config=config.changed("state", input="features"))
-        return completed([Trained(spec, without_network(seed)) for seed in seeds])
+        return [Trained(spec, params) for params in beside]
     sequences = build_sequences(job, x, classes)
     watching = watch and (lambda models: watch(completed(models)))
     return completed(classifier.train_classifiers(job, sequences, seeds, watching))
@@ -87,14 +102,26 @@ def _names(spec: Spec) -> tuple[str, ...]:
     return spec.config.state.classes
 
 
+def _summary(recent: Any) -> Any:
+    """What classical models see of `[sample, step, ...]`: the last step, and two running means."""
+    stack = recent.__array_namespace__().stack
+    return stack([recent[:, -1], smoothed(recent)[:, -1], recent.mean(1)], axis=1)
+
+
 def _probabilities(spec: Spec, params: Params, recent: jax.Array, cut: Any) -> jax.Array:
-    if "trees" in params:
-        return classical.apply_trees(params["trees"], recent[-1:])[0]
     if "ridge" in params:
-        scores = jax.nn.relu(classical.apply_ridge(params["ridge"], recent[-1:])[0])
+        scores = jax.nn.relu(classical.apply_ridge(params["ridge"], _summary(recent[None]))[0])
         return scores / scores.sum()
-    if "network" not in params:
-        return params["prior"]
+    if "svm" in params:
+        return jax.nn.softmax(classical.apply_svm(params["svm"], recent[-1:])[0])
+    chances = _by_network(spec, params, recent, cut) if "network" in params else params["prior"]
+    if "trees" not in params:
+        return chances
+    by_trees = classical.apply_trees(params["trees"], _summary(recent[None]))[0]
+    return params["share"] * by_trees + (1 - params["share"]) * chances
+
+
+def _by_network(spec: Spec, params: Params, recent: jax.Array, cut: Any) -> jax.Array:
     of = partial(classifier.probabilities, spec, params["network"])
     if spec.config.state.input == "features":
         return of(recent[None])[0]

@@ -24,13 +24,10 @@ def smoothed(x: Any) -> Any:
 
 
 def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Params:
-    """For scaled rows `[row, sensor, feature]` and their states' order, `[boundary, ...]` arrays.
+    """`[boundary, ...]` arrays for scaled `[sample, step, sensor, feature]` and states' ranks.
 
     A threshold is the one with the least balanced error, and its weight falls with that error.
     """
-    import os
-
-    G = os.environ.get("G", "1,1").split(",")
     x, thresholds, weights = smoothed(x)[:, -1], [], []
     for earlier, later in pairwise(np.unique(ranks)):
         rows = (ranks == earlier) | (ranks == later)
@@ -42,7 +39,7 @@ def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Params:
         thresholds.append(np.take_along_axis((values[1:] + values[:-1]) / 2, best, axis=0)[0])
         gain = np.take_along_axis(gain, best, axis=0)[0]
         error = 1 - np.abs(gain) + _LEAST_ERROR
-        weights.append(np.sign(gain) * (error.min() / error) ** float(G[0]))
+        weights.append(np.sign(gain) * error.min() / error)
     return {"threshold": np.float32(thresholds), "weight": np.float32(weights)}
 
 

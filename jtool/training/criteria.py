@@ -38,7 +38,7 @@ def ranking(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
 
 
 def r2(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
-    """1 − R² of a line through a tool's indicator over its cuts; R² is negated if the line falls."""
+    """1 − R² of a line through a tool's indicator over its cuts; R² is negated if it falls."""
     r = _correlation(indicator, cut, _same_tool(tool))
     return _mean(1 - r * jnp.abs(r), tool >= 0)
 

@@ -4,6 +4,7 @@ Each call into the compiled program scans over a block of steps, with the state'
 The learning rate and the rows are arguments, so schedules, seeds and folds share that program.
 """
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -43,6 +44,7 @@ class Fit(NamedTuple):
     variables: Variables  # [run, ...]
     loss: np.ndarray  # [epoch, run], the mean over the epoch's steps
     watched: np.ndarray  # [epoch, ...], what `watch` returned
+    epoch_seconds: float  # the median, per run
 
 
 @partial(jax.jit, static_argnums=0)
@@ -77,17 +79,19 @@ def fit(
     best = jax.tree.map(jnp.copy, states.variables) if keep_best else None
     losses: list[np.ndarray] = []
     watched: list[np.ndarray] = []
+    seconds: list[float] = []
     if checkpoint is not None:
         (states, best), (losses, watched) = checkpoint.restore((states, best), (losses, watched))
     with progress(name, len(learning_rates)) as advance:
         advance(len(losses))
         for epoch in range(len(losses), len(learning_rates)):
-            rate, steps = np.float32(learning_rates[epoch]), []
+            rate, steps, started = np.float32(learning_rates[epoch]), [], time.perf_counter()
             for data, rows in blocks(epoch):
                 jax.block_until_ready(steps[-1:])  # streamed data is at most one block ahead
                 states, loss = _advance(objective, weight_decay, states, data, rows, rate)
                 steps.append(loss)
             losses.append(np.concatenate(jax.device_get(steps), axis=1).mean(axis=1))
+            seconds.append((time.perf_counter() - started) / len(losses[-1]))
             if not np.isfinite(losses[-1]).all():
                 raise JtoolError(
                     f"{name} diverged: the loss is not finite in epoch {epoch + 1}, "
@@ -101,7 +105,8 @@ def fit(
                 checkpoint.offer((states, best), (losses, watched))
             advance(1)
     variables = states.variables if best is None else best
-    return Fit(jax.device_get(variables), np.array(losses), np.array(watched))
+    typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
+    return Fit(jax.device_get(variables), np.array(losses), np.array(watched), typical)
 
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)

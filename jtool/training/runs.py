@@ -1,4 +1,4 @@
-"""The run axis: independent trainings that share one compiled program and this process's devices."""
+"""The run axis: independent trainings that share one compiled program and the local devices."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

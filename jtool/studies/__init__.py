@@ -1,0 +1,1 @@
+"""Studies: variants × held-out tools × seeds, across devices and machines."""

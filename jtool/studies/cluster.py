@@ -1,0 +1,70 @@
+"""Several processes, as `jax.distributed` joins them. Each takes every n-th piece of the work."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from jtool.data.dataset import Dataset, FeatureTable
+from jtool.data.extraction import extract_table
+from jtool.errors import JtoolError
+
+_Item = TypeVar("_Item")
+
+
+def join(coordinator: str | None = None, process: str | None = None) -> None:
+    """Join as `process` "I/N" at the `coordinator` "host:port", or as SLURM or MPI say."""
+    if (process is None) != (coordinator is None):
+        raise JtoolError("give both --coordinator HOST:PORT and --process I/N, or neither")
+    number = count = None
+    if process is not None:
+        found = re.fullmatch(r"(\d+)/(\d+)", process)
+        if not found or int(found[1]) >= int(found[2]):
+            raise JtoolError(f"--process takes I/N with I from 0 to N - 1, not {process!r}")
+        number, count = int(found[1]), int(found[2])
+    try:
+        jax.distributed.initialize(coordinator, count, number)
+    except ValueError:
+        raise JtoolError(
+            "--distributed found no SLURM or MPI job; start it with srun or mpirun, "
+            "or give --coordinator HOST:PORT and --process I/N"
+        ) from None
+    meet("joined")  # connections time out sooner than collectives do: make them while all are here
+
+
+def is_first() -> bool:
+    return jax.process_index() == 0
+
+
+def own_share(items: Sequence[_Item]) -> Sequence[_Item]:
+    return items[jax.process_index() :: jax.process_count()]
+
+
+def meet(name: str) -> None:
+    """Wait for all processes."""
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(name)
+
+
+def shared_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -> FeatureTable:
+    """`extract_table`, with the cuts shared out among the processes."""
+    cuts, count = dataset.cuts, jax.process_count()
+    if count == 1 or not cuts:
+        return extract_table(dataset, whole=whole, frame=frame)
+    # Every process reads the first cut too: it sets the order of the sensors.
+    own = extract_table(
+        replace(dataset, cuts=(cuts[0], *own_share(cuts))), whole=whole, frame=frame
+    )
+    padded = np.zeros((-(-len(cuts) // count), *own.values.shape[1:]), np.float32)
+    padded[: len(own.values) - 1] = own.values[1:]
+    shares = np.asarray(multihost_utils.process_allgather(padded))
+    return replace(
+        own,
+        tools=np.array([cut.tool for cut in cuts]),
+        cuts=np.array([cut.number for cut in cuts]),
+        values=shares.swapaxes(0, 1).reshape(-1, *padded.shape[1:])[: len(cuts)],
+    )

@@ -1,0 +1,96 @@
+"""From a study's runs to its figures. A seed's figure is the mean over the held-out tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+from jtool.studies.plan import Arm
+from jtool.studies.runner import Result
+
+METRICS = {  # the first is the one that variants are paired on
+    "rul": ("rmse", "mae", "mape", "coverage", "interval_width"),
+    "wear": ("rmse", "mae", "mape", "coverage", "interval_width"),
+    "state": ("macro_f1", "accuracy", "macro_precision", "macro_recall", "g_mean"),
+}
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One arm's runs, `[tool][seed]`."""
+
+    arm: Arm
+    grid: dict[str, list[Result]]
+
+    @property
+    def all(self) -> list[Result]:
+        return [run for runs in self.grid.values() for run in runs]
+
+    @property
+    def finished(self) -> list[Result]:
+        return [run for run in self.all if run["status"] == "ok"]
+
+    def values(self, metric: str) -> np.ndarray:
+        """`[tool, seed]`, NaN for a failed run, so that no mean can leave it out unnoticed."""
+        scores = [[r.get("scores", {}).get(metric) for r in runs] for runs in self.grid.values()]
+        return np.array(scores, float)
+
+    def over_seeds(self, metric: str) -> np.ndarray:
+        """The figure of each seed that finished on every tool."""
+        values, ok = (
+            self.values(metric),
+            [[r["status"] == "ok" for r in g] for g in self.grid.values()],
+        )
+        whole = values[:, np.all(ok, axis=0)]
+        whole = whole[np.isfinite(whole).all(1)]  # a tool without this score, in any variant
+        return whole.mean(0) if len(whole) else np.zeros(0)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A paired difference, with half the width of its 95% t-interval; NaN from a single pair."""
+
+    mean: float
+    over_seeds: float  # would other seeds agree, on these tools?
+    over_tools: float  # would other tools agree?
+
+
+def grouped(arms: Sequence[Arm], results: Sequence[Result]) -> list[Runs]:
+    groups = {(arm.case, arm.name): Runs(arm, {}) for arm in arms}
+    for run in results:
+        groups[run["case"], run["variant"]].grid.setdefault(run["tool"], []).append(run)
+    return list(groups.values())
+
+
+def difference(runs: Runs, reference: Runs, metric: str) -> Difference | None:
+    """`runs` less `reference` on the same tools and seeds; None if any of them has no score."""
+    if list(runs.grid) != list(reference.grid):
+        return None
+    paired = runs.values(metric) - reference.values(metric)
+    if not np.isfinite(paired).all():
+        return None
+    return Difference(
+        float(paired.mean()), _half_width(paired.mean(0)), _half_width(paired.mean(1))
+    )
+
+
+def results_frame(results: Sequence[Result]) -> pl.DataFrame:
+    """A row per run: `results.csv`."""
+    rows = [
+        {key: run[key] for key in ("variant", "tool", "seed", "case", "status")}
+        | {k: v for k, v in run.get("scores", {}).items() if not isinstance(v, dict | list)}
+        | run.get("cost", {})
+        | {"error": run.get("error")}
+        for run in results
+    ]
+    frame = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"error": pl.String})
+    frame = frame.select(pl.exclude("error"), "error")
+    return frame if any(run["case"] for run in results) else frame.drop("case")
+
+
+def _half_width(values: np.ndarray) -> float:
+    if len(values) < 2:
+        return np.nan
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
