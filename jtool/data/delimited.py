@@ -9,6 +9,7 @@ import csv
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,7 +28,9 @@ _CELL_BYTES = 32  # of text per value, on average, at the size limit
 _PROBE_BYTES = 128 << 20  # of text, from which the whole file's cells are projected
 _BLOCK_BYTES = 16 << 20
 _LINE_BYTES = 1 << 20
+_STARTS_AS_NUMBER = r"^\s*[-+.,]*\d"
 _HEAD_LINES = 100
+_HEAD_BYTES = 16 << 20
 
 # Column index → type. A float may be missing; an Int64 or a String is a key, and must be there.
 Columns = Mapping[int, type[pl.DataType]]
@@ -115,6 +118,10 @@ class Sheet:
             return None
         if all(column.has_nulls() for column in frame):
             frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        if 0 not in columns and all(frame[str(i)].has_nulls() for i in columns):
+            lone = frame.filter(pl.all_horizontal(pl.exclude("0").is_null())).to_series()
+            if not lone.str.contains(_STARTS_AS_NUMBER).all():
+                return None
         if any(frame[str(i)].count() for i in self._spare(columns)):
             return None
         chosen = [frame[str(i)] for i in columns]
@@ -134,6 +141,12 @@ class Sheet:
             row = [cell.strip() for cell in cells] + [""] * (width - len(cells))
             if any(row[width:]) or any(row[i] for i in spare):
                 raise JtoolError(f"line {line + offset} has more values than there are columns")
+            if (
+                0 not in columns
+                and row[0]
+                and not (any(row[1:]) or re.match(_STARTS_AS_NUMBER, row[0]))
+            ):
+                raise JtoolError(f"line {line + offset}: {row[0][:40]!r} is no row of numbers")
             if any(row):
                 rows.append(row)
                 lines.append(line + offset)
@@ -154,8 +167,9 @@ class Sheet:
 def read_head(path: Path, lines: int, content: bytes | None = None) -> list[bytes]:
     """A text file's first lines."""
     with _stream(path, content) as stream:
-        head, size = [], 0
-        while len(head) < lines and size < _BLOCK_BYTES and (line := stream.readline(_LINE_BYTES)):
+        head: list[bytes] = []
+        size = 0
+        while len(head) < lines and size < _HEAD_BYTES and (line := stream.readline(_LINE_BYTES)):
             head.append(line)
             size += len(line)
         if b"\0" in (text := b"".join(head)):

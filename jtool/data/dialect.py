@@ -133,6 +133,9 @@ def _first_data_row(rows: list[Row], separator: str) -> int:
     def is_keyed(cells: list[str]) -> bool:  # such as `Sampling rate:,5000` or `fs = 5000`
         return any(key.endswith((":", "=")) for key in cells[: -1 if separator == " " else 1])
 
+    def is_blank(cells: list[str]) -> bool:  # dashes under a header are units
+        return not any(_is_text(cell) or cell == "-" for cell in cells)
+
     def is_setting(cells: list[str]) -> bool:
         return _is_text(cells[0]) and (separator == " " or len(_filled(cells)) <= 2)
 
@@ -148,7 +151,7 @@ def _first_data_row(rows: list[Row], separator: str) -> int:
             "found no row of numbers; separate columns by commas, semicolons, tabs or spaces"
         )
     start = next((i for i in numeric if not is_setting(rows[i].cells)), numeric[0])
-    while start and (start - 1 in numeric or not any(map(_is_text, rows[start - 1].cells))):
+    while start and (start - 1 in numeric or is_blank(rows[start - 1].cells)):
         start -= 1
     return start
 

@@ -34,7 +34,7 @@ def corrupt_findings(table: FeatureTable) -> list[Finding]:
     sensors = np.array(table.sensors)
     return [
         _at(table, "corrupt", row, f"huge or missing values in {', '.join(sensors[corrupt[row]])}")
-        for row in np.flatnonzero(corrupt.any(axis=1))
+        for row in np.flatnonzero(corrupt.any(axis=1)).tolist()
     ]
 
 

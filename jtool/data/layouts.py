@@ -63,8 +63,8 @@ def open_dataset(
     )
     tables = _find_tables(path)
     if tools:
-        for table in tables:
-            log.warning("Using the raw cuts, not %s; to use the table, give its path.", table)
+        for unused in tables:
+            log.warning("Using the raw cuts, not %s; to use the table, give its path.", unused)
         cuts = tuple(
             FileCut(file, tool_name(folder), number, facts.sensors, tuple(sensors))
             for folder, files in tools.items()

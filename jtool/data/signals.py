@@ -20,7 +20,6 @@ from jtool.errors import JtoolError
 
 _READER_VERSION = 2  # raise it when the same file would give other signals
 _LABEL = re.compile(r"tool|cut|label|rul|(wear|vb)( mm| um| μm)?")
-_EXACT = 1e-4  # a rate known to within this share needs no longer look
 
 
 class Header(NamedTuple):
@@ -64,7 +63,7 @@ class FileCut:
         with open_recording(self.path) as recording:
             columns = _by_name(recording, self._wanted()) or _sensor_columns(recording)
             names = tuple(recording.names[i] for i in columns)
-            return Header(self.path, names, _rate(recording, columns))
+            return Header(self.path, names, _rate(recording, columns, brief=False))
 
     def read(self) -> Signals:
         wanted = self._wanted()
@@ -90,17 +89,20 @@ class FileCut:
     def _check_rate(self, recording: Recording, columns: list[int]) -> None:
         if self.first is None or self.first.rate is None:
             return
-        rate = _rate(recording, columns)
-        if rate and not same_rate(rate, self.first.rate):
-            raise JtoolError(
-                f"is sampled at {rate:g} Hz, but {self.first.path} at {self.first.rate:g} Hz; "
-                "all cuts need one sample rate"
-            )
+        for brief in (True, False):  # a longer look only to confirm a difference
+            rate = _rate(recording, columns, brief=brief)
+            if rate is None or same_rate(rate, self.first.rate):
+                return
+        raise JtoolError(
+            f"is sampled at {rate:g} Hz, but {self.first.path} at {self.first.rate:g} Hz; "
+            "all cuts need one sample rate"
+        )
 
     def _name(self, found: list[str]) -> list[str]:
         """The columns' own names or, where `sensors` only lists names, those in their place."""
-        given = self.sensors
-        if given is None or list(sources(given, ()).values()) != list(given):
+        given = self.sensors or ()
+        renames = list(sources(given, ()).values()) != list(given)
+        if renames or all(find_name(name, found) is not None for name in given):
             names = [name or f"sensor_{i}" for i, name in enumerate(found, 1)]
             name, count = Counter(names).most_common(1)[0]
             if count > 1:
@@ -146,20 +148,21 @@ def _sensor_columns(recording: Recording) -> list[int]:
     return columns
 
 
-def _rate(recording: Recording, columns: Sequence[int]) -> float | None:
+def _rate(recording: Recording, columns: Sequence[int], *, brief: bool) -> float | None:
     """The rate in the header, unless times of a known unit say otherwise; else that of the times.
 
     Times without a unit are seconds if they step by fractions, and may be anything otherwise.
+    With `brief`, the first few times will do, unless they are too coarse.
     """
     names, stated = recording.names, recording.stated_rate(columns)
     clocks = [i for i, name in enumerate(names) if is_time_or_index(name) and not is_index(name)]
-    for column in clocks or [0] * (len(names) > 1 and not is_index(names[0])):
+    for column in clocks or [0] * (len(names) > 1 and not names[0]):
         times, unit = recording.times(column, brief=True)
         if not clocks and (len(times) < 16 or (times[1:] < times[:-1]).any()):
             continue
-        estimate = estimate_rate(times)
-        if estimate is None or estimate.error > _EXACT:
-            estimate = estimate_rate(recording.times(column, brief=False)[0])
+        estimate = (estimate_rate(times) if brief else None) or estimate_rate(
+            recording.times(column, brief=False)[0]
+        )
         if estimate is None:
             continue
         if scale := per_second(f"{names[column]} {unit}"):

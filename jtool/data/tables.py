@@ -11,7 +11,7 @@ from jtool.data.dataset import FeatureTable
 from jtool.data.delimited import Columns, Sheet
 from jtool.data.formats.parquet import scan
 from jtool.data.limits import check_sensors, check_size
-from jtool.data.names import escape_formula, find_name, named, natural_key, unescape_formula
+from jtool.data.names import escape_formula, find_name, named, natural_key, unescape_formula, words
 from jtool.data.sensors import locate, parse_choices, sources
 from jtool.errors import JtoolError
 from jtool.paths import atomic
@@ -149,4 +149,14 @@ def _in_order(table: FeatureTable, path: Path) -> FeatureTable:
     if repeats.any():
         row = repeats.argmax()
         raise JtoolError(f"{path}: cut {table.cuts[row]} of {table.tools[row]} has two rows")
+    spellings: dict[str, str] = {}
+    for name in names.tolist():
+        other = spellings.setdefault(words(name), name)
+        if (
+            other != name
+            and not np.isin(*(table.cuts[table.tools == n] for n in (name, other))).any()
+        ):
+            raise JtoolError(
+                f"{path}: {other!r} and {name!r} seem to be one tool; spell it one way"
+            )
     return table

@@ -77,7 +77,8 @@ def plot(inspection: Inspection, dataset: Dataset, path: Path) -> None:
         if len(sensors) < len(inspection.sensors):
             title += f": the first {len(sensors)} of {len(inspection.sensors)} sensors"
         figure.suptitle(_printable(title), fontweight="bold")
-        top, bottom = figure.subfigures(2, height_ratios=heights)
+        grid = figure.add_gridspec(2, height_ratios=heights)
+        top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         if dataset.table is not None:
             _draw_trends(top, dataset, dataset.table, sensors)
         elif sensors:

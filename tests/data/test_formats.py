@@ -103,7 +103,7 @@ def test_time_stamps_in_parquet_give_the_rate(tmp_path):
 
 def test_channels_of_different_lengths_must_be_picked(tmp_path):
     scipy.io.savemat(tmp_path / "1.mat", COLUMNS | {"slow": VALUES[0, :20]})
-    with pytest.raises(JtoolError, match="'Fy' has 40 samples but 'slow' has 20 .*--sensor"):
+    with pytest.raises(JtoolError, match=r"'Fy' has 40 samples but 'slow' has 20 .*--sensor"):
         cut(tmp_path / "1.mat").read()
     assert cut(tmp_path / "1.mat", "Fx", "Fy").read().values.shape == (2, 40)
 

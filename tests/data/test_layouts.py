@@ -219,11 +219,17 @@ def test_sensors_are_picked_and_renamed_whatever_the_order_of_columns(folder, to
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["a="], "NAME=NEW"), (["a=x", "b=x"], "'x' is given twice"), (["a", "A=x"], "picked twice")],
+    [
+        (["c"], "unknown sensor 'c'"),
+        (["a="], "NAME=NEW"),
+        (["a=x", "b=x"], "'x' is given twice"),
+        (["a", "A=x"], "picked twice"),
+    ],
 )
 def test_a_bad_choice_of_sensors_is_named(folder, flags, message):
+    toml = {"dataset.toml": "sensors = ['a']"}
     with pytest.raises(JtoolError, match=message):
-        open_dataset(folder("t/1.csv"), sensors=flags)
+        open_dataset(folder("t/1.csv", files=toml), sensors=flags).cuts[0].read()
 
 
 def test_real_data(real_data):

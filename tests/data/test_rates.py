@@ -20,7 +20,8 @@ def timed(header, times):
     [
         ("time,a\n", STEPS / 5000, 5000),
         ("", STEPS / 5000, 5000),
-        ("tiempo,a\n", 1.7e9 + STEPS / 5000, 5000),
+        ("timestamp,a\n", 1.7e9 + STEPS / 5000, 5000),
+        ("position,a\n", STEPS / 5000, None),
         ("Time [s],a\n", (STEPS / 12_800).round(3), 12_800),
         ("time_ms,a\n", STEPS * 2, 500),
         ("t,a\nµs,N\n", STEPS * 20, 50_000),

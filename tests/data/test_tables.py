@@ -70,6 +70,7 @@ def test_too_many_sensors_are_refused_unless_some_are_picked(tmp_path):
         ("tool,cut,rms\nt,1,2\n", "no column is named"),
         ("tool,cut,a.x,a.x\nt,1,2,3\n", "two columns"),
         ("tool,cut,a.x\nt,1,2\nt,1,3\n", "cut 1 of t has two rows"),
+        ("tool,cut,a.x\nt,1,2\nT,2,3\n", "'T' and 't' seem to be one tool"),
         ("tool,cut,a.x\nt,1.5,2\n", "line 2, column 2 .*whole number"),
         ("tool,cut,a.x\nt,1,2\n,2,3\n", "line 3, column 1 .*empty"),
         ("tool,cut,a.x\nt,1,2\nt,2,high\n", "line 3, column 3 .*'high'"),
