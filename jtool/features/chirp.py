@@ -1,9 +1,9 @@
 """Features at a length that is a traced value, so that one program serves many lengths.
 
-Bluestein's chirp-z transform writes the DFT of any length as a cyclic correlation, which FFTs of one
-fixed size compute: the spectrum is that of the signal itself, not of a zero-padded one. On a grid
-with coprime sides the correlation is a two-dimensional one (Agarwal and Cooley), so that many short
-FFTs, which stay in the cache, take the place of one long one.
+Bluestein's chirp-z transform writes the DFT of any length as a cyclic correlation, which FFTs of
+one fixed size compute: the spectrum is that of the signal itself, not of a zero-padded one. On a
+grid with coprime sides the correlation is a two-dimensional one (Agarwal and Cooley), so that many
+short FFTs, which stay in the cache, take the place of one long one.
 """
 
 from itertools import count
@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jtool.features import cpu
-from jtool.features.formulas import describe
+from jtool.features.formulas import describe, in_hertz
 from jtool.features.moments import Moments, moments, plain_sums
 
 LONGEST = 2**26  # samples; `_chirp` is exact up to here
@@ -54,7 +54,7 @@ def extract_prefix(x: Array, length: Array, sample_rate: Array) -> Array:
         return moments(_take(x, number[None]), length, transform=transform, sums=sums)
 
     found = lax.map(one, jnp.arange(len(x)))
-    return describe(jax.tree.map(lambda a: a[..., 0].T, found), length, sample_rate)
+    return in_hertz(describe(jax.tree.map(lambda a: a[..., 0].T, found), length), sample_rate)
 
 
 def _grid(length: int) -> tuple[int, int]:

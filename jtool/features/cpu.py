@@ -40,9 +40,9 @@ def paired_rfft(x: Array) -> Sequence[Array]:
     A conditional keeps the buffers apart, and a few FFTs of two samples fill the queue until it is
     shared out. The condition always holds. Should XLA see through that, only time is lost.
     """
-    if len(x) % 2 or x.shape[1] < 2 * _BYSTANDERS:
+    if len(x) < 2 or x.shape[1] < 2 * _BYSTANDERS:
         return plain_rfft(x)
-    upper, lower = jnp.split(x, 2)
+    upper, lower = jnp.array_split(x, 2)
     bystanders = [x[0, i : i + 2] for i in range(_BYSTANDERS)]
     always = (x[0, 0] == x[0, 0]) | jnp.isnan(x[0, 0])
 

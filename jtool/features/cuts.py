@@ -12,11 +12,10 @@ from jtool.errors import JtoolError
 from jtool.features import chirp
 from jtool.features.names import NAMES
 from jtool.features.section import cutting_section
-from jtool.features.windows import extract
+from jtool.features.windows import BLOCK, extract
 
-_FRAME_BATCH = 2**18  # samples in one call
 _CALLS_AHEAD = 16  # calls that are under way at once
-_WHOLE_BATCH = 2**22
+_WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 
 
 def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
@@ -49,7 +48,7 @@ def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.nd
     start += spare // 2
     sensors = len(values)
     frames = values[:, start : start + count * frame].reshape(sensors, count, frame)
-    batch = 2 * max(1, _FRAME_BATCH // (2 * sensors * frame))  # even, for two FFTs side by side
+    batch = max(1, BLOCK // (sensors * frame))
 
     def begin(first: int) -> tuple[Array, int]:
         piece = frames[:, first : first + batch]

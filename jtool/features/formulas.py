@@ -1,18 +1,29 @@
 """The 30 features, from a signal's moments."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jtool.features.moments import Moments
 from jtool.features.names import NAMES
 from jtool.features.numerics import ratio, root
 
+_FREQUENCIES = ("spectral_centroid", "frequency_deviation", "fourth_moment_frequency")
 
-def describe(m: Moments, length: int | Array, sample_rate: Array) -> Array:
-    """Features `[row, 30]` of signals of `length` samples."""
+
+def describe(m: Moments, length: int | Array) -> Array:
+    """Features `[row, 30]` of signals of `length` samples, at a sample rate of 1."""
     lines = jnp.asarray(length // 2 + 1, m.mean.dtype)
-    columns = _temporal(m) | _spectral(m, lines, sample_rate)
-    return jnp.stack([columns[name] for name in NAMES]).T
+    columns = _temporal(m) | _spectral(m, lines)
+    features = jnp.stack([columns[name] for name in NAMES]).T
+    return jnp.where(jnp.isnan(m.mean)[:, None], jnp.nan, features)  # XLA's extremes skip a NaN
+
+
+def in_hertz(features: Array, sample_rate: ArrayLike) -> Array:
+    """What `describe` gave, at the real sample rate, which cancels in all but three features."""
+    is_frequency = np.isin(NAMES, _FREQUENCIES)[None]
+    return features * jnp.where(is_frequency, jnp.asarray(sample_rate, features.dtype), 1)
 
 
 def _temporal(m: Moments) -> dict[str, Array]:
@@ -40,7 +51,7 @@ def _temporal(m: Moments) -> dict[str, Array]:
     }
 
 
-def _spectral(m: Moments, lines: Array, rate: Array) -> dict[str, Array]:
+def _spectral(m: Moments, lines: Array) -> dict[str, Array]:
     unit, level, centroid = m.unit, m.level, m.centroid
     c2, c3, c4, c_half, a2, a3, a4 = m.spectrum
     # Moments about 0 follow from the central ones without cancellation, since f ≥ 0.
@@ -49,16 +60,16 @@ def _spectral(m: Moments, lines: Array, rate: Array) -> dict[str, Array]:
     deviation = jnp.sqrt(unit) * root(c2)
     return {
         "spectral_mean": unit * level,
-        "spectral_centroid": rate * centroid,
-        "frequency_deviation": rate * deviation,
+        "spectral_centroid": centroid,
+        "frequency_deviation": deviation,
         "frequency_spread": ratio(unit * c_half, root(deviation)),
-        "fourth_moment_frequency": rate * root(ratio(f4, f2)),
+        "fourth_moment_frequency": root(ratio(f4, f2)),
         "spectral_form_factor": ratio(f2, root(level) * root(f4)),
         "frequency_variation": ratio(deviation, centroid),
         "frequency_skewness": _standardised(c3, c2, deviation),
         "frequency_kurtosis": _standardised(c4, c2, unit * c2),
         "energy_concentration": unit * lines * f2 * ratio(f2, f4),
-        "amplitude_variance": unit * (unit * a2),
+        "amplitude_variance": (unit * level) ** 2 * a2,
         "amplitude_skewness": _standardised(a3, a2, root(a2)),
         "amplitude_kurtosis": _standardised(a4, a2, a2),
     }

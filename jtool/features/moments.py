@@ -14,7 +14,7 @@ from jtool.features.numerics import ratio, root
 
 Terms = Callable[[Array, Array], Sequence[Array]]  # values and their column numbers → summands
 Sums = Callable[[Terms, Array], Array]  # → each summand's sum over the columns, [term, row]
-Transform = Callable[[Array], Sequence[Array]]  # rows → their real DFT, in runs of rows
+Transform = Callable[[Array], Sequence[Array]]  # rows → their real DFT, in `array_split`'s runs
 
 
 class Moments(NamedTuple):
@@ -27,7 +27,7 @@ class Moments(NamedTuple):
     signal: Array  # the means of z², z³, z⁴, |x| and √|x|
     level: Array  # the mean of s
     centroid: Array
-    # With d = f − centroid and e = s − level: the means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴.
+    # The means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴, for d = f − centroid and e = s / level − 1.
     spectrum: Array
 
 
@@ -72,7 +72,7 @@ def moments(
         size, square = keep(jnp.abs(x), column, samples), z * z
         return square, square * z, square * square, size, root(size)
 
-    gains = jnp.split(gain / n, len(runs))
+    gains = jnp.array_split(gain / n, len(runs))
     lines = jnp.concatenate([_magnitude(r[:, 1:], g) for r, g in zip(runs, gains, strict=True)])
     lines = keep(lines, _columns(lines), samples // 2)
 
@@ -86,10 +86,11 @@ def moments(
         return (sums(with_frequency, lines) + jnp.stack(line_0)[..., 0]) / k
 
     level, moment = over_spectrum(lambda s, f, _: (s, s * f))
-    centroid = ratio(moment, level)
+    centroid, per_level = ratio(moment, level), ratio(jnp.ones_like(level), level)[:, None]
 
     def spectrum_terms(s: Array, f: Array, column: Array) -> Sequence[Array]:
-        d, e = f - centroid[:, None], keep(s - level[:, None], column, samples // 2)
+        d = f - centroid[:, None]
+        e = keep((s - level[:, None]) * per_level, column, samples // 2)
         sd2, e2 = s * d * d, e * e
         return sd2, sd2 * d, sd2 * d * d, s * root(jnp.abs(d)), e2, e2 * e, e2 * e2
 

@@ -6,11 +6,11 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jtool.features import cpu
-from jtool.features.formulas import describe
+from jtool.features.formulas import describe, in_hertz
 from jtool.features.moments import Moments, moments
 from jtool.features.names import NAMES
 
-_BLOCK = 2**19  # samples at a time on a CPU, so that no pass but the first leaves the cache
+BLOCK = 2**19  # samples at a time on a CPU, so that no pass but the first leaves the cache
 _SMALL = 2**16  # below this, the plain form is as fast and compiles sooner
 _FFT_ROWS = 8  # each of two FFTs fills its vector registers with four rows
 
@@ -33,21 +33,20 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
         raise TypeError(f"signals must be real, not {x.dtype}")
     if jnp.ndim(sample_rate):
         raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
-    found = _moments(x.reshape(-1, x.shape[-1]))
-    features = describe(found, x.shape[-1], jnp.asarray(sample_rate, found.mean.dtype))
-    return features.reshape(*x.shape[:-1], len(NAMES))
+    features = _features(x.reshape(-1, x.shape[-1])).reshape(-1, len(NAMES))
+    return in_hertz(features, sample_rate).reshape(*x.shape[:-1], len(NAMES))
 
 
-def _floating(x: Array) -> Array:
-    return x.astype(x.dtype if x.dtype == jnp.float64 else jnp.float32)
+# The functions below take `[row, sample]` and give `[row * 30]`. Flat results put a caller's batch
+# axis first in both forms, and JAX needs a function and its custom derivative to agree on that.
 
 
-def _plain(rows: Array) -> Moments:
-    return moments(_floating(rows))
+def _plain(rows: Array) -> Array:
+    return describe(moments(_floating(rows)), rows.shape[1]).ravel()
 
 
 @jax.custom_batching.custom_vmap
-def _blocked(rows: Array) -> Moments:
+def _blocked(rows: Array) -> Array:
     count, samples = rows.shape
     if rows.size < _SMALL or not cpu.on_cpu():
         return _plain(rows)
@@ -55,34 +54,34 @@ def _blocked(rows: Array) -> Moments:
     def fast(block: Array) -> Moments:
         return moments(_floating(block), transform=cpu.paired_rfft, sums=cpu.strip_sums)
 
-    steps = -(-count // max(_BLOCK // samples, _FFT_ROWS))
+    def join(blocks: Array) -> Array:
+        return jnp.moveaxis(blocks, 0, -2).reshape(*blocks.shape[1:-1], -1)[..., :count]
+
+    steps = -(-count // max(BLOCK // samples, _FFT_ROWS))
     if steps == 1:
-        return fast(rows)
-    size = -(-count // (steps * _FFT_ROWS)) * _FFT_ROWS
+        return describe(fast(rows), samples).ravel()
     # A gather, since XLA would fuse a dynamic slice into each pass and then not vectorise it.
-    numbers = jnp.arange(steps * size).reshape(steps, size)
-    blocks = lax.map(lambda picked: fast(rows.at[picked].get(mode="clip")), numbers)
-    return jax.tree.map(
-        lambda a: jnp.moveaxis(a, 0, -2).reshape(*a.shape[1:-1], -1)[..., :count], blocks
-    )
+    numbers = jnp.arange(steps * -(-count // steps)).reshape(steps, -1)
+    found = lax.map(lambda picked: fast(rows.at[picked].get(mode="clip")), numbers)
+    return describe(jax.tree.map(join, found), samples).ravel()
 
 
 @_blocked.def_vmap
-def _blocked_vmap(_size: int, _batched: list[bool], rows: Array) -> tuple[Moments, Moments]:
+def _blocked_vmap(size: int, _batched: list[bool], rows: Array) -> tuple[Array, bool]:
     """A caller's batch axis becomes more rows; mapped over the loop, it would swell each block."""
-    flat = _blocked(rows.reshape(-1, rows.shape[-1]))
-    split = jax.tree.map(
-        lambda a: jnp.moveaxis(a.reshape(*a.shape[:-1], *rows.shape[:2]), -2, 0), flat
-    )
-    return split, jax.tree.map(lambda _: True, split)
+    return _blocked(rows.reshape(-1, rows.shape[2])).reshape(size, rows.shape[1] * len(NAMES)), True
 
 
 @jax.custom_jvp
-def _moments(rows: Array) -> Moments:
+def _features(rows: Array) -> Array:
     return _blocked(rows)
 
 
-@_moments.defjvp
-def _moments_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Moments, Moments]:
+@_features.defjvp
+def _features_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     """Derivatives are those of the plain form: a custom batching rule has no transpose."""
     return jax.jvp(_plain, primals, tangents)
+
+
+def _floating(x: Array) -> Array:
+    return x.astype(x.dtype if x.dtype == jnp.float64 else jnp.float32)

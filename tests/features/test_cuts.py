@@ -1,0 +1,88 @@
+import csv
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jtool.errors import JtoolError
+from jtool.features import chirp, cuts, cutting_section, extract
+from tests.features.reference import assert_close, reference, signals
+
+RATE = 50_000.0
+
+
+def test_short_cuts_up_to_a_full_buffer_share_a_program():
+    before = chirp.extract_prefix._cache_size()
+    for length in (17, 256, 701, chirp.capacity(1) - 1, chirp.capacity(1)):
+        x = signals(length)
+        assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+    assert chirp.extract_prefix._cache_size() - before <= 1
+
+
+@pytest.mark.parametrize("length", [219_691, 250_000, 250_007])
+def test_long_cuts_match_float64_numpy(length):
+    x = signals(length)
+    assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+
+
+def test_real_lengths_take_at_most_four_programs(real_data):
+    with (real_data / "phm2010_cut_lengths.csv").open() as file:
+        lengths = sorted(int(r["samples"]) for r in csv.DictReader(file) if r["tool"] == "c1")
+    assert len(lengths) == 315
+    assert len({chirp.capacity(length) for length in lengths}) <= 4
+    before = chirp.extract_prefix._cache_size()
+    for length in [*lengths[::105], lengths[-1]]:
+        x = signals(length)
+        assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+    assert chirp.extract_prefix._cache_size() - before <= 4
+
+
+@pytest.mark.parametrize("length", [3, 250_007, chirp.LONGEST - 1, chirp.LONGEST])
+def test_the_chirp_is_exact_up_to_the_limit(length):
+    n = np.append(np.random.default_rng(0).integers(0, length, 9_999), length - 1)
+    found = jax.jit(chirp._chirp)(n, jnp.asarray(length))
+    np.testing.assert_allclose(found, np.exp(1j * np.pi * (n**2 % (2 * length)) / length), 1e-5)
+
+
+def test_a_cut_past_the_limit_is_refused():
+    with pytest.raises(JtoolError, match="by frames"):
+        cuts.whole_features(np.broadcast_to(np.float32(0), (1, chirp.LONGEST + 1)), RATE)
+
+
+def test_a_large_cut_goes_a_sensor_at_a_time(monkeypatch):
+    monkeypatch.setattr(cuts, "_WHOLE_BATCH", 1000)
+    x = signals(900)
+    assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+
+
+def test_whole_dead_channels_are_finite():
+    x = signals(900)
+    x[0], x[1] = 0, 0.1
+    found = cuts.whole_features(x, RATE)
+    assert np.isfinite(found).all()
+    assert found[1, :2].tolist() == [np.float32(0.1), 0]
+
+
+def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
+    monkeypatch.setattr(cuts, "_CALLS_AHEAD", 2)
+    before = extract._cache_size()
+    for length in (3000, 200_000):
+        x = signals(length)
+        x[:, : length // 7] *= 0.01
+        start, stop = cutting_section(x)
+        count, spare = divmod(stop - start, 1024)
+        assert start >= length // 7
+        frames = x[:, start + spare // 2 :][:, : count * 1024].reshape(7, count, 1024)
+        sample = np.asarray([extract(frames[:, i], sample_rate=RATE) for i in range(count)])
+        found = cuts.framed_features(x, RATE, 1024)
+        assert_close(found, sample.mean(axis=0, dtype=np.float64), tolerance=1e-4)
+    assert extract._cache_size() - before <= 2  # the frames' program, and this test's own
+
+
+def test_a_section_shorter_than_a_frame_is_taken_at_its_own_length():
+    x = signals(900)
+    x[:, :200] *= 0.01
+    start, stop = cutting_section(x)
+    assert start >= 200
+    assert_close(cuts.framed_features(x, RATE, 1024), reference(x[:, start:stop], RATE))
