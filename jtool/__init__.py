@@ -7,31 +7,41 @@ from jtool.errors import JtoolError
 
 if TYPE_CHECKING:
     from jtool.api.data import feature_table, inspect, simulate
+    from jtool.api.embedding import Model, export, load
     from jtool.api.prediction import predict
     from jtool.api.studies import Comparison, compare
     from jtool.api.training import Run, train
+    from jtool.api.watching import watch
 
 _MODULES = {
     "Comparison": "studies",
+    "Model": "embedding",
     "Run": "training",
     "compare": "studies",
+    "export": "embedding",
     "feature_table": "data",
     "inspect": "data",
+    "load": "embedding",
     "predict": "prediction",
     "simulate": "data",
     "train": "training",
+    "watch": "watching",
 }
 
 __all__ = [
     "Comparison",
     "JtoolError",
+    "Model",
     "Run",
     "compare",
+    "export",
     "feature_table",
     "inspect",
+    "load",
     "predict",
     "simulate",
     "train",
+    "watch",
 ]
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import jtool
 from jtool.cli import options as o
+from jtool.cli import serving
 from jtool.console import log, printable
 
 app = typer.Typer(
@@ -198,3 +199,7 @@ def simulate(
     """Write simulated tools in PHM2010's layout."""
     jtool.simulate(folder, full=full, cuts=cuts, samples=samples, tools=tools, seed=seed)
     log.info("wrote %d simulated tools to %s", tools, folder)
+
+
+app.command()(serving.watch)
+app.command()(serving.export)

@@ -1,4 +1,9 @@
-"""Finding the steady part of a cut. NumPy on the host: the answer is a shape, so it cannot be jitted."""
+"""Finding the steady part of a cut `[sensor, sample]`, in NumPy or under `jit`.
+
+No shape here depends on a value: masks stand where NumPy alone would select.
+"""
+
+from typing import Any
 
 import numpy as np
 
@@ -7,6 +12,9 @@ _SHORTEST_BLOCK = 32  # each at least this long,
 _PROBES = 256  # from at most this many samples of each
 _IDLE = 1 / 3  # activity, as a share of the cutting level, below which the tool is out of the work
 _STEADY = 0.9  # and from which it is fully in
+_JITTER = np.random.default_rng(0).integers(2**30, size=_PROBES, dtype=np.int32)
+
+ALL_BLOCKS_FROM = _BLOCKS * _SHORTEST_BLOCK  # samples; from here on, the length may be symbolic
 
 
 def cutting_section(values: np.ndarray) -> tuple[int, int]:
@@ -15,67 +23,94 @@ def cutting_section(values: np.ndarray) -> tuple[int, int]:
     Idle time, tool entry and tool exit are left out. Units, offsets and the order of the sensors
     are free. A record with no idle part is kept whole; of several passes, the longest is taken.
     """
-    values = np.atleast_2d(values)
-    samples = values.shape[1]
+    with np.errstate(all="ignore"):
+        start, stop = section_bounds(np.atleast_2d(values))
+    return int(start), int(stop)
+
+
+def section_bounds(values: Any) -> tuple[Any, Any]:
+    """`cutting_section` as two scalar arrays. NumPy or JAX."""
+    xp, samples = values.__array_namespace__(), values.shape[1]
     blocks = min(_BLOCKS, samples // _SHORTEST_BLOCK)
     if blocks < 4:
-        return 0, samples
-    edges = np.arange(blocks + 1) * samples // blocks
-    with np.errstate(all="ignore"):
-        activity = _activity(*_block_statistics(values, edges))
-    if activity.min() >= _IDLE:
-        return 0, samples
-    steady = np.flatnonzero(activity >= _STEADY)
-    passes = np.cumsum(activity < _IDLE)[steady]
-    longest = steady[passes == np.bincount(passes).argmax()]
-    if 4 * len(longest) >= len(steady):  # else the gaps are those between teeth or slots
-        steady = longest
+        return xp.asarray(0), xp.asarray(samples)
+    edges = _even_parts(xp, samples, blocks)
+    # A probe in each stretch of a block: irregular, so that no tooth-passing frequency aliases.
+    jitter = xp.asarray(_JITTER)[: samples // blocks]
+    stretches = _even_parts(xp, samples // blocks, jitter.shape[0])
+    offsets = stretches[:-1] + jitter % (stretches[1:] - stretches[:-1])
+    places = edges[:-1, None] + offsets[None]
+    activity = _activity(xp, *_block_statistics(xp, xp.stack([row[places] for row in values])))
+
+    steady, passes = activity >= _STEADY, xp.cumsum(activity < _IDLE)
+    same_pass = (passes[:, None] == passes[None]) & steady[None]
+    longest = same_pass[same_pass.sum(1).argmax()]
+    # If even the longest is short, the gaps are those between teeth or slots.
+    steady = xp.where(4 * longest.sum() >= steady.sum(), longest, steady)
     # The outermost steady blocks may still hold the end of a ramp.
-    first = steady[0] + (steady[0] > 0)
-    last = steady[-1] - (steady[-1] < blocks - 1)
-    return (int(edges[first]), int(edges[last + 1])) if first <= last else (0, samples)
+    before, after = (ends.argmax() + ~ends[0] for ends in (steady, steady[::-1]))
+    found = (activity < _IDLE).any() & (before + after < blocks)
+    return edges[found * before], edges[blocks - found * after]
 
 
-def _block_statistics(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and standard deviation `[sensor, block]` of the sensors that are finite and alive."""
-    offsets = np.arange(edges[1])
-    if len(offsets) > _PROBES:  # irregular, so that no tooth-passing frequency aliases
-        offsets = np.sort(np.random.default_rng(0).choice(edges[1], _PROBES, replace=False))
-    probes = values[:, edges[:-1, None] + offsets].astype(np.float64)
-    mean = probes.mean(axis=-1)
-    probes -= mean[..., None]
-    spread = np.sqrt(np.vecdot(probes, probes) / len(offsets))
-    alive = np.isfinite(spread).all(axis=1) & (spread.any(axis=1) | (np.ptp(mean, axis=1) > 0))
-    return mean[alive], spread[alive]
+def _even_parts(xp: Any, length: Any, count: Any) -> Any:
+    """The edges `⌊i × length / count⌋`, without the product, which can overflow."""
+    i = xp.arange(count + 1)
+    return i * (length // count) + i * (length % count) // count
 
 
-def _activity(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def _block_statistics(xp: Any, probes: Any) -> tuple[Any, Any, Any]:
+    """Mean and standard deviation `[sensor, block]`, and which sensors are finite and alive.
+
+    Measured from a block's first probe and in units of its range, float32 is enough.
+    """
+    probes = xp.asarray(probes, dtype=xp.result_type(probes.dtype, xp.float32))
+    first = probes[..., 0]
+    z = probes - first[..., None]
+    unit = xp.abs(z).max(-1)
+    z /= xp.where(unit > 0, unit, 1)[..., None]
+    shift = z.mean(-1)
+    z -= shift[..., None]
+    mean, spread = first + unit * shift, unit * xp.sqrt(xp.vecdot(z, z) / z.shape[-1])
+    alive = xp.isfinite(spread).all(1) & (spread.any(1) | (mean != mean[:, :1]).any(1))
+    return xp.where(alive[:, None], mean, 0), xp.where(alive[:, None], spread, 0), alive
+
+
+def _activity(xp: Any, mean: Any, spread: Any, alive: Any) -> Any:
     """How hard the tool works in each block: near 0 at idle, and 1 in the cut.
 
     A sensor's activity is its RMS distance from its value in the quietest block, so a rise in
     level counts like a rise in vibration. Sensors that cannot tell idle from cutting are ignored.
     """
-    loudness = np.concatenate([spread, np.hypot(mean, spread)])
-    quietest = np.nansum(loudness / loudness.max(axis=1, keepdims=True), axis=0).argmin()
-    distance = np.hypot(mean - mean[:, quietest, None], spread)
 
-    def responds(measure: np.ndarray) -> np.ndarray:
-        return measure[:, quietest] < _IDLE * _high(measure)[:, 0]
+    def share(measure: Any, level: Any) -> Any:
+        """`measure / level`, but at most 1."""
+        below = measure < level
+        return xp.where(below, measure / xp.where(below, level, 1), 1)
 
-    responding = responds(distance)
+    def high(measure: Any) -> Any:
+        """Each sensor's ninth decile: a level that a short burst does not set."""
+        return xp.sort(measure, axis=1)[:, measure.shape[1] * 9 // 10]
+
+    loudness = xp.concatenate([spread, xp.hypot(mean, spread)])
+    quietest = share(loudness, loudness.max(1)[:, None]).sum(0).argmin()
+    distance = xp.hypot(mean - mean[:, quietest][:, None], spread)
+    usual = high(distance)
+    responding = distance[:, quietest] < _IDLE * usual
     # A few levels that move while no vibration changes are drift, not a tool's entry.
-    if not responds(spread).any() and 2 * responding.sum() <= len(responding):
-        return np.ones(mean.shape[1])
-    distance = distance[responding]
-    if not len(distance):
-        return np.ones(mean.shape[1])
-    rough = np.minimum(distance / _high(distance), 1).mean(axis=0)
+    vibrates = (spread[:, quietest] < _IDLE * high(spread)).any()
+    enters = responding.any() & (vibrates | (2 * responding.sum() > alive.sum()))
+
+    def summed(level: Any) -> Any:
+        return xp.where(responding[:, None], share(distance, level[:, None]), 0).sum(0)
+
+    rough = summed(usual)
     cutting = rough >= rough.max() / 2
-    level = np.median(distance[:, cutting], axis=1, keepdims=True)
-    activity = np.fmin(distance / level, 1).mean(axis=0)
-    return activity / np.median(activity[cutting])
+    activity = summed(_median(xp, distance, cutting))
+    return xp.where(enters, share(activity, _median(xp, activity[None], cutting)), 1)
 
 
-def _high(measure: np.ndarray) -> np.ndarray:
-    """Each sensor's ninth decile `[sensor, 1]`: a level that a short burst does not set."""
-    return np.sort(measure, axis=1)[:, measure.shape[1] * 9 // 10, None]
+def _median(xp: Any, rows: Any, chosen: Any) -> Any:
+    """Each row's median over the `chosen` columns."""
+    ordered, count = xp.sort(xp.where(chosen[None], rows, xp.inf), axis=1), chosen.sum()
+    return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2

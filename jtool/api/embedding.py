@@ -1,0 +1,173 @@
+"""A stored run as a pure function: inside the caller's JAX program, or in a file of its own."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from jtool.api.arguments import PathLike, new_file
+from jtool.api.prediction import stored_model
+from jtool.api.traced import symbolic_length, traced_input
+from jtool.data.extraction import cut_features
+from jtool.data.facts import resolve_facts
+from jtool.data.labels import STATES
+from jtool.data.limits import MAX_VALUES
+from jtool.errors import JtoolError
+from jtool.features import NAMES
+from jtool.paths import atomic
+from jtool.runs.folder import Params, Spec
+from jtool.tasks import inference
+from jtool.tasks.inference import CutInput, Prediction
+from jtool.tasks.reuse import require_raw_signals, require_same_rate
+
+State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
+
+
+class Model:
+    """A trained run as `(state, cut) → (state, prediction)`, for one tool's cuts in order.
+
+    A prediction holds a scalar for each predicted column of `predictions.csv`. Its "flag" is an
+    index into `flags`, and its "state_pred" one into `states`. A cut's number is by default one
+    more than that of the cut before, starting at 1.
+    """
+
+    flags = inference.FLAGS
+    states = STATES
+
+    def __init__(self, spec: Spec, params: Params, sample_rate: float | None) -> None:
+        self.spec, self.sample_rate = spec, sample_rate
+        self.sensors, self.features = spec.sensors, spec.features
+        self._params = jax.device_put(params)
+        self._initial, self._structure = jax.tree.flatten(inference.initial_state(spec))
+        self._columns = np.array([NAMES.index(name) for name in spec.features if name in NAMES])
+
+    def initial_state(self) -> State:
+        """The state of a tool before its first cut."""
+        return (np.int32(0), *map(np.array, self._initial))
+
+    def __call__(
+        self, state: State, signals: ArrayLike, cut_number: ArrayLike | None = None
+    ) -> tuple[State, Prediction]:
+        """From `signals [sensor, sample]`, under `jit`, `vmap` or `scan`. Each length compiles."""
+        signals = jnp.asarray(signals, jnp.float32)
+        rate = self._rate_for(signals.shape)
+        cut = _traced_input(self.spec, rate, _number(jnp, state, cut_number), signals)
+        if self.features != NAMES:
+            cut = cut._replace(features=cut.features[:, self._columns])
+        return self._step(state, cut)
+
+    def from_features(
+        self, state: State, features: ArrayLike, cut_number: ArrayLike | None = None
+    ) -> tuple[State, Prediction]:
+        """The same from `features [sensor, feature]`, in the order of `sensors` and `features`."""
+        if inference.needs_windows(self.spec):
+            raise JtoolError("this run reads raw signals, not features")
+        features = jnp.asarray(features, jnp.float32)
+        if features.shape != (shape := (len(self.sensors), len(self.features))):
+            raise JtoolError(f"features need the shape {shape}, not {features.shape}")
+        return self._step(state, CutInput(_number(jnp, state, cut_number), features))
+
+    def predict_cut(
+        self, state: State, signals: np.ndarray, cut_number: int | None = None
+    ) -> tuple[State, Prediction]:
+        """The same for NumPy `signals`, outside `jit`. A few programs serve all lengths."""
+        signals = np.asarray(signals, np.float32)
+        rate, settings = self._rate_for(signals.shape), self.spec.config.features
+        features = cut_features(signals, rate, whole=settings.whole, frame=settings.frame)
+        number = _number(np, state, cut_number)
+        cut = inference.cut_input(self.spec, number, features[:, self._columns], signals)
+        state, prediction = self._step(state, cut)
+        return state, {name: np.asarray(value)[()] for name, value in prediction.items()}
+
+    def _step(self, state: State, cut: CutInput) -> tuple[State, Prediction]:
+        before = jax.tree.unflatten(self._structure, state[1:])
+        after, prediction = inference.step(self.spec, self._params, before, cut)
+        # Where the caller has enabled float64, a `scan` still needs its carry to keep its type.
+        pairs = zip(jax.tree.leaves(after), self._initial, strict=True)
+        kept = (new if new.dtype == old.dtype else new.astype(old.dtype) for new, old in pairs)
+        return (cut.number, *kept), prediction
+
+    def _rate_for(self, shape: tuple[int, ...]) -> float:
+        """The sample rate, once it is known that the run takes signals of this shape."""
+        require_raw_signals(self.spec)
+        if len(shape) != 2 or shape[0] != len(self.sensors) or shape[1] == 0:
+            raise JtoolError(
+                f"signals need the shape [sensor, sample], with a row for each of "
+                f"{', '.join(self.sensors)}, not {shape}"
+            )
+        if self.sample_rate is None:
+            raise JtoolError(
+                "this run does not know its signals' sample rate; give --sample-rate (sample_rate=)"
+            )
+        return self.sample_rate
+
+
+_traced_input = jax.jit(traced_input, static_argnums=(0, 1))
+
+
+def _number(xp: Any, state: State, given: ArrayLike | None) -> Any:
+    return xp.asarray(state[0], np.int32) + 1 if given is None else xp.asarray(given, np.int32)
+
+
+def load(
+    run: PathLike,
+    *,
+    risk: float | None = None,
+    sample_rate: float | None = None,
+    trust_code: bool = False,
+) -> Model:
+    """The model in a run folder. `risk` and `trust_code` are those of `predict`.
+
+    `sample_rate` must be the run's, and is needed only if the run learned from a feature table.
+    """
+    spec, params = stored_model(run, risk, trust_code=trust_code)
+    given, _ = resolve_facts(spec.facts, (), sample_rate, None)
+    require_same_rate(spec, given, "the data")
+    return Model(spec, params, spec.facts.sample_rate_hz or sample_rate)
+
+
+def export(
+    run: PathLike,
+    out: PathLike,
+    *,
+    samples: int | None = None,
+    risk: float | None = None,
+    sample_rate: float | None = None,
+    replace: bool = False,
+    trust_code: bool = False,
+) -> jax.export.Exported:
+    """Write `load(run)` for CPU and CUDA, as a file that `jax.export.deserialize` reads.
+
+    The function takes `(state, signals, cut_number)`, and a new tool's state is all zeros. Signals
+    have any length from a few thousand samples, or exactly `samples`. A run on third-party
+    features takes those in their place. `out` must be new unless `replace`.
+    """
+    target = new_file(out, replace=replace)
+    model = load(run, risk=risk, sample_rate=sample_rate, trust_code=trust_code)
+    sensors = len(model.sensors)
+    function: Any = model.__call__
+    width: Any = samples
+    if samples is not None:
+        most = MAX_VALUES // sensors
+        if not 1 <= samples <= most:
+            raise JtoolError(f"--samples must be from 1 to {most:,}, not {samples}")
+    elif set(model.features) - set(NAMES):
+        function, width = model.from_features, len(model.features)
+    elif model.spec.config.features.whole:
+        raise JtoolError(
+            "this run takes the spectrum of a whole cut, which is compiled for one length; "
+            "give --samples N"
+        )
+    else:
+        width = symbolic_length(model.spec)
+    cut = jax.ShapeDtypeStruct((sensors, width), np.float32)
+    exporter = jax.export.export(jax.jit(function), platforms=("cpu", "cuda"))
+    exported = exporter(model.initial_state(), cut, np.int32(1))
+    try:
+        with atomic(target) as file:
+            file.write_bytes(exported.serialize())
+    except OSError as error:
+        raise JtoolError(f"{target}: cannot be written ({error.strerror})") from None
+    return exported

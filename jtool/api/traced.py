@@ -1,0 +1,70 @@
+"""`extraction.cut_features` and `inference.cut_input` under `jit`, where no shape may vary.
+
+Signals are `[sensor, sample]`. The number of samples may be symbolic, as `jax.export` has it.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jtool.data.windows import as_samples
+from jtool.features import chirp, extract
+from jtool.features.section import ALL_BLOCKS_FROM, section_bounds
+from jtool.runs.folder import Spec
+from jtool.tasks.inference import CutInput, needs_windows
+
+_FRAME_BATCH = 16  # at a symbolic length; `extract` needs to know how many frames it gets
+
+
+def traced_input(spec: Spec, sample_rate: float, number: Array, signals: Array) -> CutInput:
+    """What `inference.step` needs of a cut, with all 30 features."""
+    start, stop = section_bounds(signals)
+    settings, length = spec.config.features, stop - start
+    if settings.whole:
+        features = extract(signals, sample_rate=sample_rate)
+    else:
+        features = _framed_features(signals, start, length, sample_rate, settings.frame)
+    if not needs_windows(spec):
+        return CutInput(number, features)
+    size = _sample_size(spec)
+    section = signals[:, start + jnp.arange(max(signals.shape[1] // size, 1) * size) % length]
+    samples = as_samples(section, spec.config.state.steps, int(spec.config.state.window))
+    return CutInput(number, features, samples, jnp.maximum(length // size, 1))
+
+
+def symbolic_length(spec: Spec) -> object:
+    """Any number of samples from the least that `traced_input` can take without knowing it."""
+    window = 2 * _sample_size(spec) if needs_windows(spec) else 0
+    least = max(ALL_BLOCKS_FROM, spec.config.features.frame, window)
+    return jax.export.symbolic_shape("samples", constraints=[f"samples >= {least}"])[0]
+
+
+def _sample_size(spec: Spec) -> int:
+    return spec.config.state.steps * int(spec.config.state.window)
+
+
+def _framed_features(signals: Array, start: Array, length: Array, rate: float, frame: int) -> Array:
+    samples, count = signals.shape[1], length // frame
+
+    def of_short_section() -> Array:
+        place = jnp.arange(chirp.capacity(min(frame, samples)))
+        padded = signals[:, start + jnp.where(place < length, place, 0)]
+        return chirp.extract_prefix(padded, length, jnp.float32(rate))
+
+    def of_batch(numbers: Array) -> Array:
+        firsts = start + length % frame // 2 + jnp.minimum(numbers, count - 1) * frame
+        frames = jax.vmap(lambda first: lax.dynamic_slice_in_dim(signals, first, frame, 1))(firsts)
+        features = extract(frames, sample_rate=rate)
+        return jnp.where((numbers < count)[:, None, None], features / count, 0).sum(0)
+
+    def of_frames() -> Array:
+        most = samples // frame
+        if not jax.export.is_symbolic_dim(samples):
+            return of_batch(jnp.arange(most))
+        batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
+        numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
+        return lax.map(of_batch, numbers).sum(0)
+
+    if samples < frame:
+        return of_short_section()
+    return lax.cond(count > 0, of_frames, of_short_section)
