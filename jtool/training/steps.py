@@ -50,7 +50,10 @@ def make_step(
     optimizer: optax.GradientTransformation,
     loss: Callable[[Any, Any], jax.Array],
 ) -> Step:
-    """The step `(state, (inputs, targets)) → (state, loss)`, for `loss(outputs, targets)`."""
+    """The step `(state, (inputs, targets)) → (state, loss)`, for `loss(outputs, targets)`.
+
+    Scalars that the model sows into "losses" are minimised too, but are not in the returned loss.
+    """
 
     def step(state: TrainState, batch: Batch) -> tuple[TrainState, jax.Array]:
         inputs, targets = batch
@@ -62,11 +65,12 @@ def make_step(
                 inputs,
                 train=True,
                 rngs={"dropout": dropout_key},
-                mutable=["batch_stats"],
+                mutable=["batch_stats", "losses"],
             )
-            return loss(outputs, targets), changed.get("batch_stats", {})
+            value, sown = loss(outputs, targets), jax.tree.leaves(changed.get("losses"))
+            return sum(sown, value), (value, changed.get("batch_stats", {}))
 
-        (value, batch_stats), grads = jax.value_and_grad(objective, has_aux=True)(state.params)
+        grads, (value, batch_stats) = jax.grad(objective, has_aux=True)(state.params)
         updates, opt_state = optimizer.update(grads, state.opt_state, state.params)
         params = optax.apply_updates(state.params, updates)
         return TrainState(params, batch_stats, opt_state, key), value
