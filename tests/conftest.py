@@ -1,12 +1,21 @@
+import atexit
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
-import jax
+# A fresh cache of compiled programs, which the test workers and their subprocesses share.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = programs = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, programs, ignore_errors=True)
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # no TF32 in comparisons
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave torch room on a GPU
+
 import pytest
 from hypothesis import settings
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave torch room on a GPU
-jax.config.update("jax_default_matmul_precision", "highest")  # no TF32 in comparisons
+from tests.toy import write_toy
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,3 +33,9 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"the real data sets are not in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """The folder of a tiny simulated feature table."""
+    return write_toy(tmp_path_factory.mktemp("data") / "toy")

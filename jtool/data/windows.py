@@ -8,10 +8,12 @@ import numpy as np
 from jtool.console import progress
 from jtool.data.dataset import Cut
 from jtool.data.extraction import read_ahead
+from jtool.errors import JtoolError
 from jtool.features import cutting_section
 from jtool.paths import cache_dir
 
 LONGEST_WINDOW = 1024
+MOST_WINDOWS = 10_000_000  # in one training
 _TRUNCATED = 0.25  # a steady section under this share of the median does not set the window
 
 
@@ -32,7 +34,8 @@ def as_samples(section: np.ndarray, steps: int, window: int) -> np.ndarray:
 class Sections:
     """The steady sections of many cuts, in a memory-mapped file that ends with the process."""
 
-    def __init__(self, cuts: Sequence[Cut], sensors: Sequence[str]) -> None:
+    def __init__(self, cuts: Sequence[Cut], sensors: Sequence[str], window: int) -> None:
+        """`window` is the longest that will be cut from them, for the limit on their number."""
         folder = cache_dir("samples")  # the system's temporary folder may itself be in memory
         folder.mkdir(parents=True, exist_ok=True)
         lengths, lows, highs = [], [], []
@@ -41,6 +44,12 @@ class Sections:
                 section = np.ascontiguousarray(steady(signals.ordered(sensors)))
                 file.write(section.data)
                 lengths.append(section.shape[1])
+                if sum(lengths) > MOST_WINDOWS * window:
+                    raise JtoolError(
+                        f"the first {len(lengths)} training cuts already hold more than the limit of "
+                        f"{MOST_WINDOWS:,} windows of {window} points; "
+                        'raise state.window, or set state.input = "features"'
+                    )
                 lows.append(np.fmin.reduce(section, axis=1))
                 highs.append(np.fmax.reduce(section, axis=1))
                 advance(1)

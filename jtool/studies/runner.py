@@ -1,4 +1,4 @@
-"""Running a study. Each finished run is a file, so an interrupted study goes on where it stopped."""
+"""Running a study. Each finished run is a file, so an interrupted study can go on."""
 
 import json
 import time

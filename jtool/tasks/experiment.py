@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -119,9 +120,12 @@ def prepare(
             raise JtoolError(f"features.only: {unknown('feature', name, table.features)}")
         columns = [table.features.index(name) for name in only]
         table = replace(table, values=table.values[..., columns], features=only)
+    source, _, name = config.model.encoder.rpartition(":")
+    if source.endswith(".py"):  # the run must find it from any folder
+        config = config.changed("model", encoder=f"{Path(source).expanduser().resolve()}:{name}")
     # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
     spec = Spec(config.model_copy(update={"seed": 0}), table.sensors, table.features, dataset.facts)
-    networks.adjacency(spec)
+    networks.check(spec)
     experiment = Experiment(dataset, table, split, make_job(spec, dataset, table, split.test))
     if not experiment.training_cuts:
         raise JtoolError(f"{dataset.name}: every labelled cut of the training tools is corrupt")

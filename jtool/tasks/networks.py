@@ -11,7 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jtool.errors import JtoolError, unknown
-from jtool.models import PognnGru, Regressor, SageEncoder
+from jtool.graphs import dense_graphs
+from jtool.models import Regressor
+from jtool.models.catalogue import build_encoder, encoder_class
+from jtool.models.classifier import SequenceClassifier
+from jtool.models.own import embed
 from jtool.runs.folder import Spec
 from jtool.runs.schema import Config, Train
 from jtool.training.batches import Rows, in_batches, shuffled
@@ -23,7 +27,8 @@ _LARGE = 1_000_000
 
 def encoder(config: Config) -> nn.Module:
     model = config.model
-    return SageEncoder(
+    return build_encoder(
+        model.encoder,
         width=int(model.width),
         pool=model.pool,
         ratio=model.ratio,
@@ -40,7 +45,9 @@ def regressor(config: Config) -> Regressor:
 
 def classifier(config: Config) -> nn.Module:
     model = config.model
-    return PognnGru(
+    return SequenceClassifier(
+        spatial=model.encoder,
+        temporal=model.temporal,
         width=int(model.width),
         gru=max(int(model.width) // 2, 1),
         hidden=int(model.hidden),
@@ -51,6 +58,24 @@ def classifier(config: Config) -> nn.Module:
         momentum=model.momentum,
         product_dtype=jnp.dtype(model.products),
     )
+
+
+def check(spec: Spec) -> None:
+    """Raise any error in the network's edges or parts before training starts."""
+    config = spec.config
+    nodes = np.zeros((3, len(spec.sensors), len(spec.features)), np.float32)
+    edges = adjacency(spec)
+    if config.model.kind != "network":
+        return
+    if config.task == "state":
+        classifier(config.changed("model", width=2, hidden=2))
+        return
+    module = encoder(config)
+    if ":" in config.model.encoder:
+        embedded = nn.init(
+            lambda bound: embed(bound, dense_graphs(nodes, edges), train=False), module
+        )
+        jax.eval_shape(embedded, jax.random.key(0))
 
 
 def adjacency(spec: Spec) -> np.ndarray | None:

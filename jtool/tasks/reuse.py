@@ -8,14 +8,13 @@ import numpy as np
 from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable
 from jtool.data.extraction import extract_table
+from jtool.data.rates import same_rate
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 from jtool.runs.folder import Params, Spec, load_model
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment
 from jtool.tasks.inference import needs_windows
-
-RATE_TOLERANCE = 0.01
 
 
 def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
@@ -39,7 +38,7 @@ def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
 
 def require_same_rate(spec: Spec, facts: Facts, name: str) -> None:
     rate, trained = facts.sample_rate_hz, spec.facts.sample_rate_hz
-    if rate and trained and abs(rate / trained - 1) > RATE_TOLERANCE:
+    if rate and trained and not same_rate(rate, trained):
         raise JtoolError(f"{name} is sampled at {rate:g} Hz, but the run's data at {trained:g} Hz")
 
 

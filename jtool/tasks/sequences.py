@@ -9,7 +9,7 @@ import numpy as np
 
 from jtool import features
 from jtool.data.labels import STATES
-from jtool.data.windows import Samples, Sections
+from jtool.data.windows import LONGEST_WINDOW, Samples, Sections
 from jtool.runs.folder import Params, Spec
 from jtool.tasks import networks
 from jtool.tasks.examples import rows_by_tool
@@ -67,9 +67,10 @@ def build_sequences(job: Job, x: np.ndarray, classes: np.ndarray) -> Sequences:
 
 def _from_windows(job: Job, classes: np.ndarray) -> Sequences:
     settings, rows = job.spec.config.state, np.flatnonzero(classes >= 0)
-    sections = Sections([job.dataset.cuts[row] for row in rows], job.spec.sensors)
-    window = settings.window
-    window = sections.longest_window(settings.steps) if window == "auto" else window
+    window = LONGEST_WINDOW if settings.window == "auto" else settings.window
+    sections = Sections([job.dataset.cuts[row] for row in rows], job.spec.sensors, window)
+    if settings.window == "auto":
+        window = sections.longest_window(settings.steps)
     samples = Samples(sections, settings.steps, window)
     summary = networks.in_blocks(
         lambda chosen: np.asarray(_mean_features(samples[chosen])), np.arange(len(samples)), 32

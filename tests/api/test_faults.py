@@ -1,0 +1,75 @@
+"""Killed at any moment or out of disk, a command leaves nothing corrupt and can be run again."""
+
+import errno
+import multiprocessing
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import jtool
+from tests.interrupted import COMMANDS, PRELOADED, run_command
+from tests.toy import PLAIN
+
+
+@pytest.fixture(scope="module")
+def processes():
+    context = multiprocessing.get_context("forkserver")  # so that no kill is spent on imports
+    context.set_forkserver_preload(PRELOADED)
+    return context
+
+
+def attempt(processes, arguments, seconds=None):
+    """Run a command, kill it after `seconds`, and say whether it finished first."""
+    process = processes.Process(target=run_command, args=arguments)
+    process.start()
+    process.join(seconds)
+    process.kill()
+    process.join()
+    assert process.exitcode in (0, -9)
+    return process.exitcode == 0
+
+
+@pytest.mark.parametrize(("command", "kills"), [("train", 20), ("features", 4), ("compare", 4)])
+def test_killed_at_random_moments(command, kills, processes, toy, tmp_path):
+    data = jtool.simulate(tmp_path / "raw", cuts=8, samples=2000) if command == "features" else toy
+    result = COMMANDS[command]
+
+    def arguments(name):
+        return command, data, tmp_path / name, os.environ["JAX_COMPILATION_CACHE_DIR"]
+
+    assert attempt(processes, arguments("compiling"))
+    started = time.monotonic()
+    assert attempt(processes, arguments("unbroken"))
+    duration, expected = time.monotonic() - started, (tmp_path / "unbroken" / result).read_bytes()
+
+    rng, series = np.random.default_rng(0), 0
+    while kills:
+        path = tmp_path / str(series) / result
+        kills -= not attempt(processes, arguments(str(series)), duration * rng.uniform(0.02, 0.9))
+        if not kills and not path.exists():
+            assert attempt(processes, arguments(str(series)))
+        if path.exists():  # a result is whole or absent
+            assert path.read_bytes() == expected
+            series += 1
+
+
+@pytest.mark.parametrize("writer", ["write_text", "write_csv"])
+def test_a_full_disk_leaves_no_run_folder(writer, toy, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def train():
+        return jtool.train(
+            "rul", toy, out=tmp_path / "run", settings=PLAIN | {"model.kind": "ridge"}
+        )
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path if writer == "write_text" else pl.DataFrame, writer, full)
+        with pytest.raises((OSError, jtool.JtoolError), match="No space left"):
+            train()
+    assert list(tmp_path.iterdir()) == []
+    assert (train().folder / "report.html").is_file()
