@@ -41,12 +41,14 @@ def open_dataset(
     sensors: Sequence[str] = (),
     labels: bool = True,
     strict: bool = True,
+    files: Mapping[int, Path] | None = None,
 ) -> Dataset:
     """Find the cuts or the feature table at `path`, their facts and their wear.
 
     `sensors` picks some, each as `NAME` or `NAME=NEW`. Of the signal files only the first is
     looked into, for its sample rate. With `labels=False` no wear file is read. With `strict=False`
     a bad wear file is noted in `wear_error`, and bad signal files are left to whoever reads them.
+    With `files`, `path` is one tool's folder, and these are taken for its cuts, by number.
     """
     try:
         parse_choices(sensors)
@@ -55,7 +57,7 @@ def open_dataset(
     if not path.exists():
         raise JtoolError(f"{path}: no such file or folder")
     here = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a linked tool)
-    tools = _find_tools(here) if path.is_dir() else {}
+    tools = {here: files} if files else _find_tools(here) if path.is_dir() else {}
     homes = _homes(here, tools)
     facts, simulated = resolve_facts(_layout(tools), homes, sample_rate, wear_limit)
     dataset = Dataset(
