@@ -46,8 +46,8 @@ class Sections:
                 lengths.append(section.shape[1])
                 if sum(lengths) > MOST_WINDOWS * window:
                     raise JtoolError(
-                        f"the first {len(lengths)} training cuts already hold more than the limit of "
-                        f"{MOST_WINDOWS:,} windows of {window} points; "
+                        f"the first {len(lengths)} training cuts already hold more than "
+                        f"the limit of {MOST_WINDOWS:,} windows of {window} points; "
                         'raise state.window, or set state.input = "features"'
                     )
                 lows.append(np.fmin.reduce(section, axis=1))

@@ -138,7 +138,7 @@ def test_latex_commands_in_names_stay_text():
 
 
 def start(*arguments, flags=""):
-    environment = os.environ | {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {flags}"}
+    environment = os.environ | {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {flags}".strip()}
     environment["JAX_PLATFORMS"] = "cpu"
     if "--coordinator" in arguments:
         environment["JAX_COORDINATOR_BIND_ADDRESS"] = arguments[

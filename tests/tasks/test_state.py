@@ -83,7 +83,7 @@ def test_samples_are_consecutive_windows_of_one_cuts_steady_section():
 def test_too_many_windows_are_refused_at_the_cut_that_passes_the_limit(monkeypatch):
     monkeypatch.setattr(windows, "MOST_WINDOWS", 100)
     cuts = simulated_dataset(cuts=3, samples=3000).cuts
-    with pytest.raises(JtoolError, match="the first 2 training cuts.*100 windows of 32"):
+    with pytest.raises(JtoolError, match=r"the first 2 training cuts.*100 windows of 32"):
         Sections(cuts, cuts[0].read().sensors, 32)
 
 
