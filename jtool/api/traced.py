@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jtool.data.windows import as_samples
 from jtool.features import chirp, extract
-from jtool.features.section import ALL_BLOCKS_FROM, section_bounds
+from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
 from jtool.runs.folder import Spec
 from jtool.tasks.inference import CutInput, needs_windows
 
@@ -45,6 +45,7 @@ def _sample_size(spec: Spec) -> int:
 
 def _framed_features(signals: Array, start: Array, length: Array, rate: float, frame: int) -> Array:
     samples, count = signals.shape[1], length // frame
+    symbolic = jax.export.is_symbolic_dim(samples)
 
     def of_short_section() -> Array:
         place = jnp.arange(chirp.capacity(min(frame, samples)))
@@ -59,7 +60,7 @@ def _framed_features(signals: Array, start: Array, length: Array, rate: float, f
 
     def of_frames() -> Array:
         most = samples // frame
-        if not jax.export.is_symbolic_dim(samples):
+        if not symbolic:
             return of_batch(jnp.arange(most))
         batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
         numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
@@ -67,4 +68,6 @@ def _framed_features(signals: Array, start: Array, length: Array, rate: float, f
 
     if samples < frame:
         return of_short_section()
+    if not symbolic and shortest_section(samples) >= frame:
+        return of_frames()
     return lax.cond(count > 0, of_frames, of_short_section)

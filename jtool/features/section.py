@@ -53,6 +53,11 @@ def section_bounds(values: Any) -> tuple[Any, Any]:
     return edges[found * before], edges[blocks - found * after]
 
 
+def shortest_section(samples: int) -> int:
+    """No steady section of a record this long has fewer samples."""
+    return samples // _BLOCKS
+
+
 def _even_parts(xp: Any, length: Any, count: Any) -> Any:
     """The edges `⌊i × length / count⌋`, without the product, which can overflow."""
     i = xp.arange(count + 1)

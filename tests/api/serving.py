@@ -6,7 +6,6 @@ import jtool
 from jtool.data.simulator import write_simulated
 
 SAMPLES = 4200
-TINY_NETWORK = {"train.epochs": 1, "train.steps": 2, "inference.folds": 0, "model.members": 1}
 
 
 @cache
@@ -18,4 +17,5 @@ def tools(base):
 @cache
 def ridge_run(base):
     out = base / "serving-run"
-    return jtool.train("rul", tools(base), out=out, settings={"model.kind": "ridge"}).folder
+    settings = {"model.kind": "ridge", "features.frame": 32}  # short frames compile soonest
+    return jtool.train("rul", tools(base), out=out, settings=settings).folder

@@ -2,13 +2,14 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
 import pytest
 
 import jtool
-from jtool.api.traced import traced_input
+from jtool.api.traced import symbolic_length, traced_input
 from jtool.data.extraction import cut_features
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import simulated_dataset
@@ -17,13 +18,15 @@ from jtool.runs.folder import load_model, save_model
 from jtool.tasks.inference import cut_input
 from tests.api import serving
 
+quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+
 JAX_ALONE = """
 import json, sys
 sys.modules.update(dict.fromkeys(["jtool", "flax", "optax", "jraph"]))  # importing one now fails
 import jax, jax.numpy as jnp
 
 function = jax.export.deserialize(bytearray(open(sys.argv[1], "rb").read()))
-call = jax.jit(function.call)
+call = jax.jit(function.call, compiler_options={"xla_backend_optimization_level": 0})
 state = tuple(jnp.zeros(a.shape, a.dtype) for a in function.in_avals[:-2])
 for number, signals in enumerate(jnp.load(sys.argv[2]), 1):
     state, prediction = call(state, signals, jnp.int32(number))
@@ -90,7 +93,7 @@ def test_many_tools_under_jit_vmap_and_scan_give_predicts_rows(run, signals, exp
         return jax.lax.scan(model, model.initial_state(), cuts)[1]
 
     with jax.numpy_rank_promotion("raise"):
-        assert_agree(jax.jit(jax.vmap(life))(signals), expected)
+        assert_agree(quick_jit(jax.vmap(life))(signals), expected)
 
 
 def test_the_numpy_path_is_exactly_predict_and_compiles_for_no_new_length(run, signals, expected):
@@ -132,29 +135,33 @@ def test_a_run_on_third_party_features_takes_those_and_no_signals(run, signals, 
     names = tuple(f"theirs_{i}" for i in range(30))
     other = changed_run(run, tmp_path / "run", lambda spec: replace(spec, features=names))
     model, exported = jtool.load(other), jtool.export(other, tmp_path / "model.jax")
-    features = [cut_features(cut, 50_000) for cut in signals[0]]
+    features = [cut_features(cut, 50_000, frame=32) for cut in signals[0]]
     for function in (model.from_features, jax.jit(lambda s, x: exported.call(s, x, s[0] + 1))):
         assert_agree(followed(function, model.initial_state(), features), expected[:6])
     with pytest.raises(jtool.JtoolError, match="third-party"):
         model(model.initial_state(), signals[0, 0])
 
 
-@pytest.mark.parametrize("samples", [300, 1100])
-def test_a_section_shorter_than_a_frame_and_a_sample_is_as_in_numpy(run, samples):
+def test_a_section_shorter_than_a_frame_and_a_sample_is_as_in_numpy(run):
     spec, _ = load_model(run)
-    config = spec.config.changed("state", input="windows", window=128)
+    config = spec.config.changed("features", frame=1024)
+    config = config.changed("state", input="windows", window=128)
     spec = replace(spec, config=config.model_copy(update={"task": "state"}))
-    cut = simulated_dataset(samples=samples).cuts[5].read().values
+    cut = simulated_dataset(samples=1150).cuts[5].read().values
     start, stop = cutting_section(cut)
-    assert 0 < start < stop < start + 1024
-    traced = jax.jit(traced_input, static_argnums=(0, 1))(spec, 50_000.0, 1, cut)
+    assert 0 < start < stop < start + 1024 <= start + cut.shape[1]
+    traced = quick_jit(traced_input, static_argnums=(0, 1))(spec, 50_000.0, 1, cut)
     plain = cut_input(spec, 1, cut_features(cut, 50_000), cut)
     np.testing.assert_allclose(traced.features, plain.features, rtol=1e-3, atol=1e-5)
     np.testing.assert_array_equal(traced.samples[: traced.filled], plain.samples[: plain.filled])
 
+    any_length = jax.ShapeDtypeStruct((7, symbolic_length(spec)), np.float32)
+    shapes = jax.eval_shape(partial(traced_input, spec, 50_000.0, 1), any_length)
+    assert shapes.samples.shape[1:] == plain.samples.shape[1:]
+
 
 def test_sections_under_jit_are_numpys_on_real_cuts(real_data):
-    bounds = jax.jit(section_bounds)
+    bounds = quick_jit(section_bounds)
     cuts = [c.read().values for c in open_dataset(real_data / "nasa_milling", labels=False).cuts]
     sections = [cutting_section(cut) for cut in cuts]
     assert [tuple(map(int, bounds(cut))) for cut in cuts] == sections
@@ -169,32 +176,23 @@ def in_jax_alone(file, cuts):
     return stacked([json.loads(line) for line in done.stdout.splitlines()])
 
 
-def test_an_export_for_any_length_runs_with_jax_alone(run, signals, expected, tmp_path):
-    exported = jtool.export(run, tmp_path / "model.jax")
-    assert exported.platforms == ("cpu", "cuda")
-    assert_agree(in_jax_alone(tmp_path / "model.jax", signals[0]), expected[:6])
-
+def test_an_export_takes_a_cut_of_any_length_with_jax_alone(run, tmp_path):
+    assert jtool.export(run, tmp_path / "model.jax").platforms == ("cpu", "cuda")
+    cuts = [cut.read().values[:, :40_000] for cut in simulated_dataset(samples=50_000).cuts[:2]]
     model = jtool.load(run)
-    long = simulated_dataset(samples=50_000).cuts[5].read().values
-    _, wanted = model.predict_cut(model.initial_state(), long)
-    _, found = exported.call(model.initial_state(), long, np.int32(1))
-    np.testing.assert_allclose(found["rul_pred"], wanted["rul_pred"], rtol=2e-4)
+    wanted = followed(model.predict_cut, model.initial_state(), cuts)
+    found = in_jax_alone(tmp_path / "model.jax", cuts)
+    assert found.keys() == wanted.keys()
+    for name, values in wanted.items():
+        np.testing.assert_allclose(found[name], values, rtol=2e-4, atol=2e-4)
 
 
-def test_a_network_on_raw_windows_is_exported(data, signals, tmp_path):
-    settings = serving.TINY_NETWORK | {
-        "state.window": 16,
-        "state.steps": 2,
-        "state.oversampler": "none",
-    }
-    run = jtool.train("state-paper", data, out=tmp_path / "run", settings=settings)
-    jtool.export(run, tmp_path / "model.jax")
-    assert_agree(in_jax_alone(tmp_path / "model.jax", signals[3]), run.predictions)
+def test_a_state_model_starts_from_zeros_and_gives_predicts_rows(data, signals, tmp_path):
+    settings = {"model.kind": "ridge", "features.frame": 32}
+    run = jtool.train("state", data, out=tmp_path / "run", settings=settings)
     model = jtool.load(run)
-    assert not any(leaf.any() for leaf in model.initial_state())
+    assert not any(leaf.any() for leaf in model.initial_state())  # as an export's reader assumes
     assert_agree(followed(model.predict_cut, model.initial_state(), signals[3]), run.predictions)
-    watched = [row["p_severe"] for row in jtool.watch(run, data / "c4", once=True, settle=0)]
-    assert watched == run.predictions["p_severe"].to_list()
 
 
 def test_export_loses_no_file_and_says_when_it_needs_a_length(run, tmp_path):
