@@ -10,13 +10,18 @@ from jtool.graphs.dense import (
     to_dense,
     to_graphs_tuple,
 )
+from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency, pog_graphs
 
 __all__ = [
     "DenseGraphs",
     "Graphs",
     "SharedAdjacency",
+    "Thresholds",
     "as_dense",
     "dense_graphs",
+    "fit_thresholds",
+    "pog_adjacency",
+    "pog_graphs",
     "sensor_graphs",
     "to_dense",
     "to_graphs_tuple",

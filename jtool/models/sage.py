@@ -8,6 +8,7 @@ from jaxtyping import Array, Float
 from jtool.errors import unknown
 from jtool.graphs import DenseGraphs, Graphs, as_dense
 from jtool.nn import EdgePool, MaskedBatchNorm, SageConv, SagPool, TopKPool, mean_readout
+from jtool.nn.linear import relu
 
 POOLS = ("topk", "edge", "sag", "none")
 
@@ -30,9 +31,10 @@ class SageEncoder(nn.Module):
     def __call__(self, graphs: Graphs, *, train: bool) -> Float[Array, "graph width"]:
         dense, readouts = as_dense(graphs, self.max_nodes), []
         for i in (1, 2):
-            x = SageConv(self.width, self.l2_normalize, self.product_dtype, name=f"conv{i}")(dense)
-            x = MaskedBatchNorm(self.momentum, name=f"norm{i}")(x, dense.real, train=train)
-            dense = self._pool(dense.replace(nodes=nn.relu(x)), f"pool{i}")
+            conv = SageConv(self.width, self.l2_normalize, self.product_dtype, name=f"conv{i}")
+            norm = MaskedBatchNorm(self.momentum, name=f"norm{i}")
+            x = norm(conv.deferred(dense), dense.real, train=train)
+            dense = self._pool(dense.replace(nodes=relu(x)), f"pool{i}")
             readouts.append(mean_readout(dense))
         return readouts[0] + readouts[1]
 

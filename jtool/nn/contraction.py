@@ -10,13 +10,14 @@ from jaxtyping import Array, Bool, Float
 
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
+from jtool.nn.mixing import coarsen, merge, score
 from jtool.nn.products import mix
 
 
 class Clusters(NamedTuple):
     """The nodes that each new node is made of, and the factor on their sum."""
 
-    members: Bool[Array, "graph cluster node"]
+    members: Float[Array, "graph cluster node"]  # 0 or 1
     gates: Float[Array, "graph cluster"]
 
 
@@ -33,18 +34,17 @@ class EdgePool(nn.Module):
         _, size, width = x.shape
         source = self.param("source", uniform, (width,), 2 * width)
         edges = graphs.weights != 0
-        scores = 0.5 + nn.softmax(jnp.where(edges, (x @ source)[:, None], -1e30))
+        scores = 0.5 + nn.softmax(jnp.where(edges, score(x, source)[:, None], -1e30))
         slots = (size + 1) // 2 if graphs.is_complete else size
         members, gates = contract(scores, edges, graphs.occupied, slots)
-        merge = members.astype(x.dtype)
-        nodes = mix(merge, x) * gates[..., None]
+        nodes = merge(members, mix(gates[:, None], members)[:, 0], x)
         if graphs.is_complete:
             # All pairs are joined and have a self-loop; a node left over comes last and has none.
             coarse = np.ones((slots, slots))
             coarse[-1, -1] = size % 2 == 0
             return DenseGraphs(nodes, SharedAdjacency.of(coarse), None, graphs.graph_mask)
-        joined = mix(merge, mix(merge, edges.astype(x.dtype)).mT).mT > 0
-        return DenseGraphs(nodes, joined.astype(x.dtype), members.any(-1), graphs.graph_mask)
+        adjacency = jnp.minimum(coarsen(members, edges.astype(x.dtype)), 1)
+        return DenseGraphs(nodes, adjacency, members.any(-1), graphs.graph_mask)
 
 
 def contract(
@@ -75,4 +75,4 @@ def contract(
 
     _, (best, members) = lax.scan(accept, occupied, length=slots)
     gates = jnp.take_along_axis(jnp.where(is_edge, scores, 1), best.T, axis=1)
-    return Clusters(members.swapaxes(0, 1), gates)
+    return Clusters(members.swapaxes(0, 1).astype(gates.dtype), gates)

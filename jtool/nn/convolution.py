@@ -1,14 +1,17 @@
-"""Graph convolutions. They map `DenseGraphs` to new `[graph, node, feature]` values."""
+"""Graph convolutions. Each shortcut here is an identity, and changes a result only by rounding."""
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from jtool.graphs import DenseGraphs
-from jtool.nn.linear import uniform
-from jtool.nn.products import mix, project
+from jtool.graphs import DenseGraphs, SharedAdjacency
+from jtool.nn.linear import Affine, uniform
+from jtool.nn.products import WIDE, mix, project, project_sum
+
+ROWS_PER_KERNEL = 32  # adding up two kernels takes as long as multiplying this many rows by one
 
 
 class SageConv(nn.Module):
@@ -18,23 +21,57 @@ class SageConv(nn.Module):
     l2_normalize: bool = False
     product_dtype: DTypeLike = jnp.float32
 
-    @nn.compact
     def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
-        x, inputs = graphs.nodes, graphs.nodes.shape[-1]
+        y = self.deferred(graphs)
+        return y.value() if isinstance(y, Affine) else y
+
+    @nn.compact
+    def deferred(self, graphs: DenseGraphs) -> Float[Array, "graph node features"] | Affine:
+        """The same for `MaskedBatchNorm`, which is left to compute a product with few inputs."""
+        x, inputs, dtype = graphs.nodes, graphs.nodes.shape[-1], self.product_dtype
         root = self.param("root", uniform, (inputs, self.features), inputs)
         neighbour = self.param("neighbour", uniform, (inputs, self.features), inputs)
         bias = self.param("bias", uniform, (self.features,), inputs)
         degree = graphs.weights.sum(-1, keepdims=True)
         mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-        y = project(x, root, self.product_dtype, graphs.node_mask)
-        y += project(mean, neighbour, self.product_dtype, graphs.node_mask) + bias[None, None]
+        if 2 * inputs < self.features and not self.l2_normalize:
+            return Affine(jnp.concatenate([x, mean], -1), jnp.concatenate([root, neighbour]), bias)
+
+        spaces = _eigenspaces(graphs.adjacency) if inputs >= WIDE // 2 else []
+        if 0 < len(spaces) * ROWS_PER_KERNEL <= x.size // inputs:
+            # Within an eigenspace the neighbours' mean is a multiple of x: one product, not two.
+            y = bias[None, None]
+            for value, into, out in spaces:
+                y += mix(out, project(mix(into, x), root + value * neighbour, dtype))
+        else:
+            terms = [(x, root, graphs.node_mask), (mean, neighbour, graphs.node_mask)]
+            y = project_sum(terms, bias, dtype)
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y
 
 
+def _eigenspaces(adjacency: Array | SharedAdjacency) -> list[tuple[float, Array, Array]]:
+    """Each eigenvalue of the neighbours' mean, with the maps into and out of its eigenspace.
+
+    Empty unless the adjacency is shared and symmetric. A complete graph has two eigenvalues.
+    """
+    if not isinstance(adjacency, SharedAdjacency) or (adjacency.matrix != adjacency.matrix.T).any():
+        return []
+    degree = adjacency.matrix.sum(1, keepdims=True)
+    root = np.sqrt(np.where(degree > 0, degree, 1))
+    values, vectors = np.linalg.eigh(adjacency.matrix / root / root.T)
+    into, out = (vectors * root).T[None].astype("f"), (vectors / root)[None].astype("f")
+    values = values.round(9)
+    spaces = {float(value): values == value for value in values}
+    return [(v, jnp.array(into[:, own]), jnp.array(out[..., own])) for v, own in spaces.items()]
+
+
 class ChebConv(nn.Module):
-    """Chebyshev convolution: `Σ Tₖ(L) x @ kernelₖ + bias` over `k < terms`."""
+    """Chebyshev convolution: `Σ Tₖ(L) x @ kernelₖ + bias` over `k < terms`.
+
+    `L = −D^(−½) A D^(−½)`, where `A` has no self-loops and `D` sums the outgoing weights.
+    """
 
     features: int
     terms: int = 2
@@ -42,25 +79,18 @@ class ChebConv(nn.Module):
 
     @nn.compact
     def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
-        x, inputs = graphs.nodes, graphs.nodes.shape[-1]
-        glorot = (inputs + self.features) / 6
-        kernels = [
-            self.param(f"kernel{k}", uniform, (inputs, self.features), glorot)
-            for k in range(self.terms)
-        ]
+        x, (_, size, inputs) = graphs.nodes, graphs.nodes.shape
+        shape, glorot = (inputs, self.features), (inputs + self.features) / 6
+        kernels = [self.param(f"kernel{k}", uniform, shape, glorot) for k in range(self.terms)]
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        y = project(x, kernels[0], self.product_dtype, graphs.node_mask)
-        laplacian = scaled_laplacian(graphs.weights)
-        previous, current = jnp.eye(x.shape[1], dtype=x.dtype)[None], laplacian
+
+        weights = jnp.where(jnp.eye(size, dtype=bool)[None], 0, graphs.weights)
+        degree = weights.sum(1)
+        scale = jnp.where(degree > 0, lax.rsqrt(jnp.where(degree > 0, degree, 1)), 0)
+        laplacian = -scale[:, :, None] * weights * scale[:, None, :]
+        terms = [(x, kernels[0], graphs.node_mask)]
+        previous, current = jnp.eye(size, dtype=x.dtype)[None], laplacian
         for kernel in kernels[1:]:
-            y += project(mix(current, x), kernel, self.product_dtype, jnp.any(current != 0, -1))
+            terms.append((mix(current, x), kernel, graphs.occupied & jnp.any(current != 0, -1)))
             previous, current = current, 2 * mix(laplacian, current) - previous
-        return y + bias[None, None]
-
-
-def scaled_laplacian(weights: Float[Array, "graph node node"]) -> Float[Array, "graph node node"]:
-    """`−D^(−½) A D^(−½)` without self-loops, where `D` holds the outgoing weights' sums."""
-    weights = jnp.where(jnp.eye(weights.shape[-1], dtype=bool)[None], 0, weights)
-    degree = weights.sum(1)
-    scale = jnp.where(degree > 0, lax.rsqrt(jnp.where(degree > 0, degree, 1)), 0)
-    return -scale[:, :, None] * weights * scale[:, None, :]
+        return project_sum(terms, bias, self.product_dtype)

@@ -1,4 +1,6 @@
-"""A dense layer, and the initialisation that PyTorch gives nearly every parameter."""
+"""A dense layer, a ReLU, and the initialisation that PyTorch gives nearly every parameter."""
+
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -13,6 +15,28 @@ def uniform(key: Array, shape: tuple[int, ...], fan_in: float) -> Array:
     """Uniform values within ±1/√fan_in."""
     bound = fan_in**-0.5
     return jax.random.uniform(key, shape, jnp.float32, -bound, bound)
+
+
+@jax.custom_jvp
+def relu(x: Array) -> Array:
+    """A ReLU whose derivative reads its output, so that its input need not be kept."""
+    return jnp.maximum(x, 0)
+
+
+relu.defjvps(lambda dx, y, _: jnp.where(y > 0, dx, 0))
+
+
+class Affine(NamedTuple):
+    """A narrow `x @ kernel + bias`, not yet computed, so that a batch norm can fold into it."""
+
+    x: Float[Array, "*rows inputs"]
+    kernel: Float[Array, "inputs features"]
+    bias: Float[Array, " features"]
+
+    def value(self) -> Float[Array, "*rows features"]:
+        # As one more row of the kernel, the bias costs no pass over the wide result.
+        x = jnp.concatenate([self.x, jnp.ones_like(self.x[..., :1])], -1)
+        return project(x, jnp.concatenate([self.kernel, self.bias[None]]), jnp.float32)
 
 
 class Linear(nn.Module):

@@ -1,4 +1,4 @@
-"""Pooling that keeps each graph's best nodes, and readouts."""
+"""Pooling that keeps each graph's best nodes."""
 
 import flax.linen as nn
 import jax
@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 from jtool.errors import JtoolError
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
-from jtool.nn.products import mix
+from jtool.nn.mixing import coarsen, merge, score
 
 
 class TopKPool(nn.Module):
@@ -22,7 +22,9 @@ class TopKPool(nn.Module):
     def __call__(self, graphs: DenseGraphs) -> DenseGraphs:
         width = graphs.nodes.shape[-1]
         direction = self.param("direction", uniform, (width,), width)
-        return keep_best(graphs, graphs.nodes @ direction / jnp.linalg.norm(direction), self.ratio)
+        return keep_best(
+            graphs, score(graphs.nodes, direction) / jnp.linalg.norm(direction), self.ratio
+        )
 
 
 class SagPool(nn.Module):
@@ -36,8 +38,8 @@ class SagPool(nn.Module):
         root = self.param("root", uniform, (width,), width)
         neighbour = self.param("neighbour", uniform, (width,), width)
         bias = self.param("bias", uniform, (), width)
-        messages = jnp.where(graphs.weights != 0, (x @ neighbour)[:, None], 0)
-        return keep_best(graphs, x @ root + messages.sum(-1) + bias, self.ratio)
+        messages = jnp.where(graphs.weights != 0, score(x, neighbour)[:, None], 0)
+        return keep_best(graphs, score(x, root) + messages.sum(-1) + bias, self.ratio)
 
 
 def keep_best(graphs: DenseGraphs, scores: Float[Array, "graph node"], ratio: float) -> DenseGraphs:
@@ -56,18 +58,7 @@ def keep_best(graphs: DenseGraphs, scores: Float[Array, "graph node"], ratio: fl
     if graphs.node_mask is not None:
         node_mask = jnp.arange(slots)[None] < jnp.asarray(quota)[graphs.node_mask.sum(1), None]
         chosen *= node_mask[..., None]
-    nodes = mix(chosen, graphs.nodes) * jnp.tanh(mix(chosen, scores[..., None]))
+    nodes = merge(chosen, jnp.tanh(scores), graphs.nodes)
     if graphs.is_complete:
         return DenseGraphs(nodes, SharedAdjacency.complete(slots), None, graphs.graph_mask)
-    adjacency = mix(chosen, mix(chosen, graphs.weights).mT).mT
-    return DenseGraphs(nodes, adjacency, node_mask, graphs.graph_mask)
-
-
-def sum_readout(graphs: DenseGraphs) -> Float[Array, "graph feature"]:
-    """The sum of each graph's nodes."""
-    return mix(graphs.occupied[:, None].astype(graphs.nodes.dtype), graphs.nodes)[:, 0]
-
-
-def mean_readout(graphs: DenseGraphs) -> Float[Array, "graph feature"]:
-    """The mean of each graph's nodes; zero for a graph without any."""
-    return sum_readout(graphs) / jnp.maximum(graphs.occupied.sum(1, keepdims=True), 1)
+    return DenseGraphs(nodes, coarsen(chosen, graphs.weights), node_mask, graphs.graph_mask)

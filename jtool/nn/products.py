@@ -1,6 +1,9 @@
-"""The three matrix products that layers are made of."""
+"""The products that layers are made of: rows times a kernel, and sums over a graph's nodes."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,38 +11,100 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
-ROW_BLOCK = 256  # the fewest rows that a CPU multiplies at full speed
+ROW_BLOCKS = (512, 128)  # active rows go in blocks of the first size, and the rest in the second
+WIDE = 256  # with fewer columns, a shortcut costs more to compile and arrange than it saves
+FEW_NODES = 8  # up to here, XLA's CPU backend is faster at a written-out sum than at a product
+
+
+def project(
+    x: Float[Array, "*rows inputs"], kernel: Float[Array, "inputs outputs"], dtype: DTypeLike
+) -> Float[Array, "*rows outputs"]:
+    """`x @ kernel` with its factors, and those of its gradients, rounded to `dtype`."""
+    return _all_rows(x.reshape(-1, len(kernel)), kernel, dtype).reshape(*x.shape[:-1], -1)
+
+
+def project_sum(
+    terms: list[tuple[Float[Array, "*rows inputs"], Array, Bool[Array, "*rows"] | None]],
+    bias: Float[Array, " outputs"],
+    dtype: DTypeLike,
+) -> Float[Array, "*rows outputs"]:
+    """`bias` plus the sum of `project(x, kernel)` over the `(x, kernel, active)` terms.
+
+    A row outside `active` adds nothing, and in a large product on a CPU it costs nothing either.
+    """
+    x = terms[0][0]
+    y = jnp.broadcast_to(bias.astype(x.dtype), (*x.shape[:-1], len(bias)))
+    rows = y.size // len(bias)
+    for x, kernel, active in terms:
+        if active is None:
+            y += project(x, kernel, dtype)
+        elif _on_cpu() and rows >= ROW_BLOCKS[0] and min(kernel.shape) >= 2 * WIDE:
+            flat = y.reshape(rows, -1), x.reshape(rows, -1)
+            y = _add_active_rows(*flat, kernel, active.ravel(), dtype).reshape(y.shape)
+        else:
+            y += jnp.where(active[..., None], project(x, kernel, dtype), 0)
+    return y
+
+
+@jax.custom_vjp
+def mix(
+    matrix: Float[Array, "#graph out node"], x: Float[Array, "graph node feature"]
+) -> Float[Array, "graph out feature"]:
+    """`matrix @ x` for each graph, always at full precision."""
+    if x.shape[1] > FEW_NODES or x.shape[2] <= FEW_NODES:
+        return jnp.matmul(matrix, x, precision="highest")
+    first, *rest = (matrix[:, :, n, None] * x[:, None, n] for n in range(x.shape[1]))
+    return sum(rest, first)
+
+
+def _mix_backward(saved: tuple[Array, Array], dy: Array) -> tuple[Array, Array]:
+    matrix, x = saved
+    dmatrix = jnp.matmul(dy, x.mT, precision="highest")
+    return dmatrix.sum(0, keepdims=True) if len(matrix) == 1 else dmatrix, mix(matrix.mT, dy)
+
+
+mix.defvjp(lambda matrix, x: (mix(matrix, x), (matrix, x)), _mix_backward)
+
+
+def weighted_total(
+    weights: Float[Array, "graph node"], x: Float[Array, "graph node feature"]
+) -> Float[Array, " feature"]:
+    """The weighted sum of all nodes of all graphs."""
+    return mix(weights[:, None], x).sum((0, 1))
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+@cache
+def has_bfloat16_units() -> bool:
+    """False only on a CPU that is known to lack them."""
+    flags = Path("/proc/cpuinfo")
+    return not _on_cpu() or not flags.exists() or b"bf16" in flags.read_bytes()
 
 
 def _dot(a: Array, b: Array, dtype: DTypeLike) -> Array:
     if jnp.dtype(dtype) == jnp.float32:
         return a @ b
+    if jnp.dtype(dtype) == jnp.bfloat16 and not has_bfloat16_units():
+        return lax.reduce_precision(a, 8, 7) @ lax.reduce_precision(b, 8, 7)  # the same, faster
     return jnp.matmul(a.astype(dtype), b.astype(dtype), preferred_element_type=jnp.float32)
 
 
 def _kernel_gradient(x: Array, dy: Array, dtype: DTypeLike) -> Array:
-    # XLA's CPU backend is faster at transposing and then multiplying than at doing both at once.
-    return _dot(lax.optimization_barrier(x.T), dy, dtype)
+    """`x.T @ dy`.
 
-
-def project(
-    x: Float[Array, "*rows inputs"],
-    kernel: Float[Array, "inputs outputs"],
-    dtype: DTypeLike,
-    active: Bool[Array, "*rows"] | None = None,
-) -> Float[Array, "*rows outputs"]:
-    """`x @ kernel` with its factors, and those of its gradients, rounded to `dtype`.
-
-    Rows outside `active` give zero. In a large product they also cost nothing.
+    XLA's fastest CPU kernel needs the transpose in memory, and a transpose is ten times slower
+    when XLA fuses it with the work before it. A branch that it cannot decide keeps them apart.
     """
-    rows = x.reshape(-1, x.shape[-1])
-    if active is None:
-        y = _all_rows(rows, kernel, dtype)
-    elif len(rows) < 2 * ROW_BLOCK or min(kernel.shape) < ROW_BLOCK:
-        y = jnp.where(active.reshape(-1, 1), _all_rows(rows, kernel, dtype), 0)
-    else:
-        y = _active_rows(rows, kernel, active.ravel(), dtype)
-    return y.reshape(*x.shape[:-1], kernel.shape[1])
+    if not _on_cpu() or dy.shape[1] < WIDE:
+        return _dot(x.T, dy, dtype)
+    return lax.cond(
+        lax.optimization_barrier(True),
+        lambda: _dot(lax.optimization_barrier(x.T), dy, dtype),
+        lambda: jnp.zeros((x.shape[1], dy.shape[1]), dy.dtype),
+    )
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -55,48 +120,43 @@ def _all_rows_backward(dtype: DTypeLike, saved: tuple[Array, Array], dy: Array) 
 _all_rows.defvjp(lambda x, k, dtype: (_dot(x, k, dtype), (x, k)), _all_rows_backward)
 
 
-def _blocks(active: Array) -> tuple[Array, Array]:
-    """Indices `[block, row]` of the active rows, then out of range; and the blocks in use."""
-    room = -(-len(active) // ROW_BLOCK) * ROW_BLOCK
-    (indices,) = jnp.nonzero(active, size=room, fill_value=room)
-    return indices.reshape(-1, ROW_BLOCK), -(-active.sum() // ROW_BLOCK)
+def _over_blocks(update: Callable[[Any, Array], Any], value: Any, active: Array) -> Any:
+    """Fold `update(value, rows)` over the active rows' indices, filled up with one out of range."""
+    large, small = ROW_BLOCKS
+    (rows,) = jnp.nonzero(active, size=len(active) + small, fill_value=len(active))
+    count = active.sum()
+
+    def visit(size: int, i: Array, value: Any) -> Any:
+        return update(value, lax.dynamic_slice_in_dim(rows, i * size, size))
+
+    value = lax.fori_loop(0, count // large, partial(visit, large), value)
+    first, last = count // large * (large // small), -(-count // small)
+    return lax.fori_loop(first, last, partial(visit, small), value)
 
 
 def _take(x: Array, rows: Array) -> Array:
     return x.at[rows].get(mode="fill", fill_value=0)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(3,))
-def _active_rows(x: Array, kernel: Array, active: Array, dtype: DTypeLike) -> Array:
-    blocks, used = _blocks(active)
+@partial(jax.custom_vjp, nondiff_argnums=(4,))
+def _add_active_rows(y: Array, x: Array, kernel: Array, active: Array, dtype: DTypeLike) -> Array:
+    def add(y: Array, rows: Array) -> Array:
+        return y.at[rows].add(_dot(_take(x, rows), kernel, dtype), mode="drop")
 
-    def multiply(i: Array, packed: Array) -> Array:
-        return packed.at[i].set(_dot(_take(x, blocks[i]), kernel, dtype))
-
-    packed = jnp.zeros((*blocks.shape, kernel.shape[1]), x.dtype)
-    packed = lax.fori_loop(0, used, multiply, packed).reshape(blocks.size, -1)
-    return _take(packed, jnp.where(active, jnp.cumsum(active) - 1, blocks.size))
+    return _over_blocks(add, y, active)
 
 
-def _active_rows_backward(dtype: DTypeLike, saved: tuple[Array, ...], dy: Array) -> tuple:
+def _add_active_rows_backward(dtype: DTypeLike, saved: tuple[Array, ...], dy: Array) -> tuple:
     x, kernel, active = saved
-    blocks, used = _blocks(active)
 
-    def accumulate(i: Array, total: Array) -> Array:
-        return total + _kernel_gradient(_take(x, blocks[i]), _take(dy, blocks[i]), dtype)
+    def add(totals: tuple[Array, Array], rows: Array) -> tuple[Array, Array]:
+        dx, dkernel = _all_rows_backward(dtype, (_take(x, rows), kernel), _take(dy, rows))
+        return totals[0].at[rows].set(dx, mode="drop"), totals[1] + dkernel
 
-    dkernel = lax.fori_loop(0, used, accumulate, jnp.zeros_like(kernel))
-    return _active_rows(dy, kernel.T, active, dtype), dkernel, None
+    return dy, *_over_blocks(add, (jnp.zeros_like(x), jnp.zeros_like(kernel)), active), None
 
 
-_active_rows.defvjp(
-    lambda x, k, active, dtype: (_active_rows(x, k, active, dtype), (x, k, active)),
-    _active_rows_backward,
+_add_active_rows.defvjp(
+    lambda y, x, k, active, dtype: (_add_active_rows(y, x, k, active, dtype), (x, k, active)),
+    _add_active_rows_backward,
 )
-
-
-def mix(
-    matrix: Float[Array, "#graph out node"], x: Float[Array, "graph node feature"]
-) -> Float[Array, "graph out feature"]:
-    """Weighted sums of each graph's nodes."""
-    return jnp.matmul(matrix, x, precision="highest")
