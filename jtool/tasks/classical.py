@@ -39,8 +39,9 @@ def fit_trees(x: np.ndarray, y: np.ndarray, count: int, seed: int) -> Params:
     """Extra trees for `y [row, output]`, as `[tree, node]` arrays. A leaf is its own child."""
     from sklearn.ensemble import ExtraTreesRegressor
 
+    tried = 1 / 3 if y.shape[1] == 1 else 0.1  # of the inputs; classes want fewer than numbers do
     forest = ExtraTreesRegressor(
-        count, max_features=1 / 3, max_leaf_nodes=_MOST_LEAVES, random_state=seed, n_jobs=-1
+        count, max_features=tried, max_leaf_nodes=_MOST_LEAVES, random_state=seed, n_jobs=-1
     )
     forest.fit(x.reshape(len(x), -1), y[:, 0] if y.shape[1] == 1 else y)
     trees = [estimator.tree_ for estimator in forest.estimators_]

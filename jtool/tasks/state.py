@@ -103,9 +103,9 @@ def _names(spec: Spec) -> tuple[str, ...]:
 
 
 def _summary(recent: Any) -> Any:
-    """What classical models see of `[sample, step, ...]`: the last step, and two running means."""
+    """What classical models see of `[sample, step, ...]`: the last step, and its running mean."""
     stack = recent.__array_namespace__().stack
-    return stack([recent[:, -1], smoothed(recent)[:, -1], recent.mean(1)], axis=1)
+    return stack([recent[:, -1], smoothed(recent)[:, -1]], axis=1)
 
 
 def _probabilities(spec: Spec, params: Params, recent: jax.Array, cut: Any) -> jax.Array:
