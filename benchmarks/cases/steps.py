@@ -126,7 +126,7 @@ def jtool_side(work: Work) -> Side:
         state, _ = jax.block_until_ready(steps(state, batches))
 
     def result() -> Any:
-        forward = partial(work.flax_model(dropout=0.0).apply, train=True, mutable=True)
+        forward = partial(work.flax_model(dropout=0.0).apply, train=True, mutable="batch_stats")
         return work.compared(*jax.device_get(jax.jit(forward)(initial, graphs)))
 
     return Side(run, result)
