@@ -46,9 +46,9 @@ def _benchmark(options: argparse.Namespace) -> int:
         )
     from benchmarks import cases, chart, device, runner, table
 
-    with runner.empty_caches():
-        device.configure()
-        chosen = cases.select(cases.collect(options.quick, device.on_gpu()), options.case or ["*"])
+    device.configure()
+    chosen = cases.select(cases.collect(options.quick, device.on_gpu()), options.case or ["*"])
+    with runner.empty_caches():  # after the cases have noted where their files are kept
         rows = runner.run_cases(chosen, options.json, quick=options.quick)
     table.print_table(rows)
     print(f"Wrote {options.json}")

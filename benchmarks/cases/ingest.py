@@ -69,6 +69,8 @@ def _files(folder: Path, lengths: list[int]) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             write_simulated(Path(scratch) / "files", tools=1, lengths=lengths).rename(folder)
+    for path in folder.rglob("*.csv"):
+        path.read_bytes()  # lest the side that runs first alone wait for the disk
     return folder
 
 
