@@ -1,6 +1,5 @@
 """Reading cuts in threads, ahead of their use and in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +10,7 @@ from jtool.data.dataset import Cut, Signals
 
 AHEAD_BYTES = 2**28  # of signals that wait for their turn, and again of those being worked on
 _AHEAD_CUTS = 64
-_THREADS = min(os.cpu_count() or 1, 4)  # the parser and XLA each have threads of their own
+_THREADS = 4  # they mostly wait, for the parser's and XLA's own threads
 
 T = TypeVar("T")
 
