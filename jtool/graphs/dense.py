@@ -4,6 +4,7 @@ An adjacency is indexed `[target, source]`. Its weights are positive, and 0 mean
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -79,7 +80,7 @@ class DenseGraphs(struct.PyTreeNode):
         return self.occupied & self.graph_mask[:, None]
 
 
-Graphs = jraph.GraphsTuple | DenseGraphs
+Graphs: TypeAlias = jraph.GraphsTuple | DenseGraphs
 
 
 def dense_graphs(

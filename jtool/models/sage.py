@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 from jtool.errors import unknown
 from jtool.graphs import DenseGraphs, Graphs, as_dense
 from jtool.nn import EdgePool, MaskedBatchNorm, SageConv, SagPool, TopKPool, mean_readout
-from jtool.nn.linear import relu
+from jtool.nn.linear import Deferred, computed, relu
 
 POOLS = ("topk", "edge", "sag", "none")
 
@@ -33,15 +33,15 @@ class SageEncoder(nn.Module):
         for i in (1, 2):
             conv = SageConv(self.width, self.l2_normalize, self.product_dtype, name=f"conv{i}")
             norm = MaskedBatchNorm(self.momentum, name=f"norm{i}")
-            x = norm(conv.deferred(dense), dense.real, train=train)
-            dense = self._pool(dense.replace(nodes=relu(x)), f"pool{i}")
+            y = norm.deferred(conv.deferred(dense), dense.real, train=train)
+            dense = self._pool(dense.replace(nodes=relu(computed(y))), y, f"pool{i}")
             readouts.append(mean_readout(dense))
         return readouts[0] + readouts[1]
 
-    def _pool(self, graphs: DenseGraphs, name: str) -> DenseGraphs:
+    def _pool(self, graphs: DenseGraphs, source: Deferred, name: str) -> DenseGraphs:
         match self.pool:
             case "topk":
-                return TopKPool(self.ratio, name=name)(graphs)
+                return TopKPool(self.ratio, name=name)(graphs, source)
             case "sag":
                 return SagPool(self.ratio, name=name)(graphs)
             case "edge":

@@ -8,7 +8,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jtool.graphs import DenseGraphs, SharedAdjacency
-from jtool.nn.linear import Affine, uniform
+from jtool.nn.linear import Affine, Deferred, computed, uniform
 from jtool.nn.products import WIDE, mix, project, project_sum
 
 ROWS_PER_KERNEL = 32  # adding up two kernels takes as long as multiplying this many rows by one
@@ -22,12 +22,11 @@ class SageConv(nn.Module):
     product_dtype: DTypeLike = jnp.float32
 
     def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
-        y = self.deferred(graphs)
-        return y.value() if isinstance(y, Affine) else y
+        return computed(self.deferred(graphs))
 
     @nn.compact
-    def deferred(self, graphs: DenseGraphs) -> Float[Array, "graph node features"] | Affine:
-        """The same for `MaskedBatchNorm`, which is left to compute a product with few inputs."""
+    def deferred(self, graphs: DenseGraphs) -> Deferred:
+        """The same, but a product with few inputs is left for later."""
         x, inputs, dtype = graphs.nodes, graphs.nodes.shape[-1], self.product_dtype
         root = self.param("root", uniform, (inputs, self.features), inputs)
         neighbour = self.param("neighbour", uniform, (inputs, self.features), inputs)

@@ -27,16 +27,23 @@ relu.defjvps(lambda dx, y, _: jnp.where(y > 0, dx, 0))
 
 
 class Affine(NamedTuple):
-    """A narrow `x @ kernel + bias`, not yet computed, so that a batch norm can fold into it."""
+    """A narrow `x @ kernel + bias`, not yet computed, so that later layers can do less."""
 
     x: Float[Array, "*rows inputs"]
     kernel: Float[Array, "inputs features"]
     bias: Float[Array, " features"]
 
-    def value(self) -> Float[Array, "*rows features"]:
-        # As one more row of the kernel, the bias costs no pass over the wide result.
-        x = jnp.concatenate([self.x, jnp.ones_like(self.x[..., :1])], -1)
-        return project(x, jnp.concatenate([self.kernel, self.bias[None]]), jnp.float32)
+
+Deferred = jax.Array | Affine
+
+
+def computed(y: Deferred) -> Float[Array, "*rows features"]:
+    """The values that `y` stands for."""
+    if not isinstance(y, Affine):
+        return y
+    # As one more row of the kernel, the bias costs no pass over the wide result.
+    x = jnp.concatenate([y.x, jnp.ones_like(y.x[..., :1])], -1)
+    return project(x, jnp.concatenate([y.kernel, y.bias[None]]), jnp.float32)
 
 
 class Linear(nn.Module):

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from jtool.nn.linear import Affine
+from jtool.nn.linear import Affine, Deferred, computed
 from jtool.nn.products import weighted_total
 
 EPSILON = 1e-5
@@ -24,26 +24,28 @@ class MaskedBatchNorm(nn.Module):
 
     momentum: float = 0.9
 
-    @nn.compact
     def __call__(
-        self,
-        x: Float[Array, "graph node feature"] | Affine,
-        mask: Bool[Array, "graph node"],
-        *,
-        train: bool,
+        self, x: Float[Array, "graph node feature"], mask: Bool[Array, "graph node"], *, train: bool
     ) -> Float[Array, "graph node feature"]:
+        return computed(self.deferred(x, mask, train=train))
+
+    @nn.compact
+    def deferred(self, x: Deferred, mask: Bool[Array, "graph node"], *, train: bool) -> Deferred:
+        """The same. In training an `Affine` stays one, with the norm folded into its kernel."""
         shape = x.bias.shape if isinstance(x, Affine) else x.shape[-1:]
         scale = self.param("scale", nn.initializers.ones, shape)
         bias = self.param("bias", nn.initializers.zeros, shape)
         running_mean = self.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
         running_var = self.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
         if not train:
-            x = x.value() if isinstance(x, Affine) else x
-            return _standardise(x, running_mean.value, running_var.value, scale, bias)
+            return _standardise(computed(x), running_mean.value, running_var.value, scale, bias)
 
         count = mask.sum()
-        normalise = _normalise_affine if isinstance(x, Affine) else _normalise
-        y, mean, var = normalise(x, mask / jnp.maximum(count, 1), scale, bias)
+        share = mask / jnp.maximum(count, 1)
+        if isinstance(x, Affine):
+            y, mean, var = _normalise_affine(x, share, scale, bias)
+        else:
+            y, mean, var = _normalise(x, share, scale, bias)
         if not self.is_initializing():
             rate = jnp.where(count > 1, 1 - self.momentum, 0)
             unbiased = var * count / jnp.maximum(count - 1, 1)
@@ -57,8 +59,8 @@ def _standardise(x: Array, mean: Array, var: Array, scale: Array, bias: Array) -
     return (x - mean[None, None]) * gain[None, None] + bias[None, None]
 
 
-def _normalise_affine(y: Affine, share: Array, scale: Array, bias: Array) -> tuple[Array, ...]:
-    """`_normalise(y.value(), ...)`, from the covariance of the narrow input, in one product."""
+def _normalise_affine(y: Affine, share: Array, scale: Array, bias: Array) -> tuple:
+    """`_normalise(computed(y), ...)`, from the covariance of the narrow input."""
     rows, share = y.x.reshape(share.size, -1), share.ravel()
     mean = _exact_dot(share, rows)
     rows -= mean[None]
@@ -66,7 +68,7 @@ def _normalise_affine(y: Affine, share: Array, scale: Array, bias: Array) -> tup
     var = jnp.maximum(jnp.sum(y.kernel * _exact_dot(covariance, y.kernel), 0), 0)
     gain = scale * lax.rsqrt(var + EPSILON)
     folded = Affine(rows.reshape(y.x.shape), y.kernel * gain[None], bias)
-    return folded.value(), _exact_dot(mean, y.kernel) + y.bias, var
+    return folded, _exact_dot(mean, y.kernel) + y.bias, var
 
 
 @jax.custom_vjp

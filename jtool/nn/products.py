@@ -70,7 +70,8 @@ def weighted_total(
     weights: Float[Array, "graph node"], x: Float[Array, "graph node feature"]
 ) -> Float[Array, " feature"]:
     """The weighted sum of all nodes of all graphs."""
-    return mix(weights[:, None], x).sum((0, 1))
+    weights = lax.optimization_barrier(weights)  # or XLA stores one broadcast for all their uses
+    return jnp.sum(weights[..., None] * x, (0, 1))
 
 
 def _on_cpu() -> bool:

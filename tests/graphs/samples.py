@@ -1,7 +1,12 @@
 """Random graphs and variables for the tests of graphs, layers and models."""
 
+from functools import partial
+
 import jax
 import numpy as np
+
+# XLA's own passes all run, but not LLVM's, which take longer than these tiny programs do.
+quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 def random_nodes(count, size, features, seed=0):
@@ -40,7 +45,9 @@ def training_pass(model, variables, graphs, cotangent):
         outputs = outputs[: len(cotangent)]
         return (outputs * cotangent).sum(), (outputs, changed["batch_stats"])
 
-    gradients, (outputs, stats) = jax.jit(jax.grad(loss, has_aux=True))(variables["params"], graphs)
+    gradients, (outputs, stats) = quick_jit(jax.grad(loss, has_aux=True))(
+        variables["params"], graphs
+    )
     return {"outputs": outputs, "gradients": gradients, "statistics": stats}
 
 

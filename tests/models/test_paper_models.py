@@ -10,6 +10,7 @@ from jtool.graphs import dense_graphs, sensor_graphs
 from jtool.models import POOLS, PognnGru, Regressor, SageEncoder
 from tests.graphs.samples import (
     assert_close,
+    quick_jit,
     random_nodes,
     random_variables,
     random_weights,
@@ -28,7 +29,7 @@ def no_rank_promotion():
 
 
 def predict(model):
-    return jax.jit(partial(model.apply, train=False))
+    return quick_jit(partial(model.apply, train=False))
 
 
 @pytest.mark.parametrize(
@@ -84,13 +85,13 @@ def test_an_ensemble_is_a_vmap_over_variables():
     members = [random_variables(POGNN, GRAPHS, train=False, seed=seed) for seed in (0, 1)]
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *members)
     apply = predict(POGNN)
-    together = jax.vmap(apply, (0, None))(stacked, GRAPHS)
+    together = quick_jit(jax.vmap(partial(POGNN.apply, train=False), (0, None)))(stacked, GRAPHS)
     assert_close(together, np.stack([apply(member, GRAPHS) for member in members]), 1e-5)
 
 
 def test_initial_weights_fill_pytorchs_range():
     model = Regressor(SageEncoder(64), 32)
-    init = jax.jit(lambda key: model.init(key, GRAPHS, train=False)["params"]["encoder"]["conv2"])
+    init = quick_jit(lambda key: model.init(key, GRAPHS, train=False)["params"]["encoder"]["conv2"])
     for values in init(jax.random.key(0)).values():
         assert 0.9 / 8 < np.abs(values).max() <= 1 / 8
 

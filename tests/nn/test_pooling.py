@@ -6,20 +6,19 @@ from jtool.errors import JtoolError
 from jtool.graphs import dense_graphs
 from jtool.nn import EdgePool
 from jtool.nn.contraction import contract
-from jtool.nn.pooling import keep_best
+from jtool.nn.pooling import choose
 from tests.graphs.samples import assert_close, random_nodes, random_variables
 
 
 def test_of_equal_scores_top_k_keeps_the_earlier_node():
-    graphs = dense_graphs(np.arange(5).reshape(1, 5, 1))
-    pooled = jax.jit(keep_best, static_argnums=2)(graphs, np.array([[1.0, 1, 2, 1, 1]]), 0.5)
-    assert_close(pooled.nodes[0, :, 0], np.array([2, 0, 1]) * np.tanh([2, 1, 1]))
+    chosen = choose(dense_graphs(np.ones((1, 5, 1))), np.float32([[1, 1, 2, 1, 1]]), 0.5)
+    assert chosen[0].argmax(1).tolist() == [2, 0, 1]
 
 
 @pytest.mark.parametrize("ratio", [0, 1.5])
 def test_a_ratio_must_be_a_share(ratio):
     with pytest.raises(JtoolError, match="ratio"):
-        keep_best(dense_graphs(np.ones((1, 2, 1))), np.ones((1, 2)), ratio)
+        choose(dense_graphs(np.ones((1, 2, 1))), np.ones((1, 2)), ratio)
 
 
 def test_of_equal_edges_the_earlier_source_wins_then_the_earlier_target():

@@ -7,7 +7,7 @@ import pytest
 
 from jtool.graphs import dense_graphs
 from jtool.nn import MaskedBatchNorm, SageConv, products
-from jtool.nn.linear import Affine
+from jtool.nn.linear import Affine, computed
 from jtool.nn.mixing import merge, score
 from jtool.nn.products import mix, project, project_sum
 from tests.graphs.samples import assert_close, random_nodes, random_variables
@@ -101,7 +101,7 @@ def test_batch_norm_of_a_product(folded):
 
     def ours(inputs):
         params, y = inputs
-        y = y if folded else y.value()
+        y = y if folded else computed(y)
         return norm.apply({**variables, "params": params}, y, mask, train=True, mutable=True)[0]
 
     def plain(inputs):

@@ -16,6 +16,7 @@ from jtool.models import PognnGru, Regressor, SageEncoder
 from jtool.nn import ChebConv, EdgePool
 from tests.graphs.samples import (
     assert_close,
+    quick_jit,
     random_nodes,
     random_variables,
     random_weights,
@@ -46,7 +47,7 @@ def assert_same_model(model, peer, weights, cotangent):
     graphs = dense_graphs(NODES, None if weights is COMPLETE else weights)
     sparse = SparseGraphs.of(NODES, weights)
     variables = random_variables(model, graphs, train=False)
-    predicted = jax.jit(lambda *inputs: model.apply(*inputs, train=False))(variables, graphs)
+    predicted = quick_jit(lambda *inputs: model.apply(*inputs, train=False))(variables, graphs)
     assert_close(predicted, arrays(load(peer, variables).eval()(sparse)))
     expected = peer_pass(peer.train(), sparse, cotangent)
     assert_close(training_pass(model, variables, graphs, cotangent), expected)
@@ -57,7 +58,7 @@ def assert_same_model(model, peer, weights, cotangent):
     [
         pytest.param("topk", 256, COMPLETE, {}, id="topk, complete, with every shortcut"),
         pytest.param("edge", 128, COMPLETE, {}, id="edge, complete, with every shortcut"),
-        pytest.param("topk", 16, WEIGHTS, {"ratio": 0.7}, id="topk, directed"),
+        pytest.param("topk", 32, WEIGHTS, {"ratio": 0.7}, id="topk, directed"),
         pytest.param("edge", 16, WEIGHTS, {}, id="edge, directed"),
         pytest.param("sag", 16, WEIGHTS, {}, id="sag, directed"),
         pytest.param("none", 16, WEIGHTS, {"l2_normalize": True}, id="none, directed, normalised"),
@@ -85,7 +86,7 @@ def layer_pass(layer, peer, weights):
         output = layer.apply({"params": params}, dense_graphs(nodes, weights))
         return (getattr(output, "nodes", output) ** 2).sum() / 2, output
 
-    both = jax.jit(jax.grad(apply, (0, 1), has_aux=True))(variables["params"], NODES)
+    both = quick_jit(jax.grad(apply, (0, 1), has_aux=True))(variables["params"], NODES)
     sparse = SparseGraphs.of(NODES, weights)
     sparse.x.requires_grad_()
     return *both, sparse
