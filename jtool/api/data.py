@@ -79,4 +79,6 @@ def simulate(
         cuts = simulator.FULL_CUTS if full else simulator.CUTS
     if samples is None:
         samples = simulator.FULL_SAMPLES if full else simulator.SAMPLES
-    return simulator.write_simulated(folder, cuts=cuts, samples=samples, tools=tools, seed=seed)
+    return simulator.write_simulated(
+        Path(folder), cuts=cuts, samples=samples, tools=tools, seed=seed
+    )

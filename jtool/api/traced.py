@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jtool.data.windows import as_samples
 from jtool.features import chirp, extract
+from jtool.features.cuts import enough, without_gaps
 from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
 from jtool.runs.folder import Spec
 from jtool.tasks.inference import CutInput, needs_windows
@@ -53,18 +54,22 @@ def _framed_features(signals: Array, start: Array, length: Array, rate: float, f
         return chirp.extract_prefix(padded, length, jnp.float32(rate))
 
     def of_batch(numbers: Array) -> Array:
+        """These frames' part of the mean, and in a last column how many of them count."""
         firsts = start + length % frame // 2 + jnp.minimum(numbers, count - 1) * frame
         frames = jax.vmap(lambda first: lax.dynamic_slice_in_dim(signals, first, frame, 1))(firsts)
         features = extract(frames, sample_rate=rate)
-        return jnp.where((numbers < count)[:, None, None], features / count, 0).sum(0)
+        counts = (numbers < count)[:, None, None] & without_gaps(features)
+        return jnp.concatenate([jnp.where(counts, features / count, 0), counts], axis=-1).sum(0)
 
     def of_frames() -> Array:
         most = samples // frame
-        if not symbolic:
-            return of_batch(jnp.arange(most))
-        batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
-        numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
-        return lax.map(of_batch, numbers).sum(0)
+        if symbolic:
+            batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
+            numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
+            total = lax.map(of_batch, numbers).sum(0)
+        else:
+            total = of_batch(jnp.arange(most))
+        return total[:, :-1] * (count / enough(total[:, -1:], count))
 
     if samples < frame:
         return of_short_section()

@@ -96,7 +96,7 @@ class _Folder:
         writing = _open_for_writing() if quiet else set()
         self.held = {file for file in quiet if file.path.resolve() in writing}
         if quiet:
-            self.complete |= quiet - self.held - set(filter(self._is_recent, self._cut_off()))
+            self.complete |= quiet - self.held - {f for f in self._cut_off() if self._is_recent(f)}
 
     def in_order(self) -> dict[int, File]:
         """The complete cuts, up to the first that is likely to be complete soon."""

@@ -11,7 +11,7 @@ import numpy as np
 from jtool.features import NAMES
 from jtool.paths import atomic, cache_dir
 
-VERSION = 2  # raise it with any change to the features' values or to an entry's layout
+VERSION = 3  # raise it with any change to the features' values or to an entry's layout
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -20,6 +20,8 @@ class CutFeatures(NamedTuple):
 
     sensors: tuple[str, ...]
     values: np.ndarray  # [sensor, feature], float32
+    samples: int
+    missing: int  # values that are not finite
 
 
 def entry(*key: object) -> Path:
@@ -36,14 +38,16 @@ def load(path: Path) -> CutFeatures | None:
     digest, body = stored[:_DIGEST], stored[_DIGEST:]
     if hashlib.sha256(body).digest() != digest:
         return None
-    sensors, values = body.split(b"\n", 1)
+    line, values = body.split(b"\n", 1)
+    sensors, *counts = json.loads(line)
     return CutFeatures(
-        tuple(json.loads(sensors)), np.frombuffer(values, "<f4").reshape(-1, len(NAMES))
+        tuple(sensors), np.frombuffer(values, "<f4").reshape(-1, len(NAMES)), *counts
     )
 
 
 def store(path: Path, features: CutFeatures) -> None:
-    """Write an entry: a checksum, a line of names, the values. A failure only costs time later."""
-    body = json.dumps(features.sensors).encode() + b"\n" + features.values.astype("<f4").tobytes()
+    """Write an entry: a checksum, a line of JSON, the values. A failure only costs time later."""
+    line = json.dumps([features.sensors, features.samples, features.missing])
+    body = line.encode() + b"\n" + features.values.astype("<f4").tobytes()
     with suppress(OSError), atomic(path) as partial:
         partial.write_bytes(hashlib.sha256(body).digest() + body)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from jtool.data.findings import Finding
 from jtool.features import NAMES
 
 
@@ -51,6 +52,7 @@ class FeatureTable:
     values: np.ndarray  # [row, sensor, feature], float32; not finite where a cut is corrupt
     sensors: tuple[str, ...]
     features: tuple[str, ...]
+    noticed: tuple[Finding, ...] = ()  # in the raw signals, and not visible in their features
 
     @property
     def of_whole_cuts(self) -> bool | None:

@@ -8,6 +8,8 @@ import numpy as np
 from jtool.console import progress
 from jtool.data import cache
 from jtool.data.dataset import Cut, Dataset, FeatureTable, Signals
+from jtool.data.faults import length_findings
+from jtool.data.findings import Finding
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES
@@ -39,7 +41,8 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -
             values = cut_features(signals.values, rate, whole=whole, frame=frame)
         except JtoolError as error:
             raise JtoolError(f"{cuts[i].label}: {error}") from None
-        row = cache.CutFeatures(signals.sensors, values)
+        gaps = sum(sensor.size - np.count_nonzero(np.isfinite(sensor)) for sensor in signals.values)
+        row = cache.CutFeatures(signals.sensors, values, signals.values.shape[1], int(gaps))
         cache.store(entries[i], row)
         return row
 
@@ -57,6 +60,7 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -
         values=np.stack([_aligned(rows[i], cut, sensors, cuts[0]) for i, cut in enumerate(cuts)]),
         sensors=sensors,
         features=NAMES,
+        noticed=tuple(_noticed(cuts, [rows[i] for i in range(len(cuts))])),
     )
 
 
@@ -83,6 +87,18 @@ def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:
         for cut, signals in zip(cuts, reading, strict=True):
             sensors = sensors or signals.sensors
             yield Signals(sensors, _aligned(signals, cut, sensors, cuts[0]))
+
+
+def _noticed(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> Iterator[Finding]:
+    lengths: dict[str, dict[int, int]] = {}
+    for cut, row in zip(cuts, rows, strict=True):
+        lengths.setdefault(cut.tool, {})[cut.number] = row.samples
+        if row.missing:
+            words = (
+                f"{row.missing:,} values are not finite, and their frames are skipped"
+            )
+            yield Finding("missing values", cut.tool, cut.number, None, words)
+    yield from length_findings(lengths)
 
 
 def _aligned(

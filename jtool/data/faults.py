@@ -1,6 +1,6 @@
 """The faults that a feature table shows, without a look at the raw signals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,8 @@ from jtool.data.screening import corrupt_sensors, typical_sizes
 _EVIDENCE = 4  # different values that must coincide before two things count as copies
 _AT_RAIL = 3  # cuts that must peak at the very same value before it counts as a limit
 _ROUNDING = 1e-5
+_ODD_LENGTH = 4 / 3  # times shorter or longer than the tool's other cuts,
+_ODD_DEVIATIONS = 6  # and this many median deviations from them
 
 
 def table_findings(table: FeatureTable) -> list[Finding]:
@@ -61,6 +63,22 @@ def gap_findings(tools: np.ndarray, cuts: np.ndarray) -> Iterator[Finding]:
                 yield Finding(
                     "gap", tool, before + 1, None, f"lacks cuts {before + 1} to {after - 1}"
                 )
+
+
+def length_findings(lengths: Mapping[str, Mapping[int, int]]) -> Iterator[Finding]:
+    """Each cut beside its tool's others or, where those are too few, beside all."""
+    everything = [samples for own in lengths.values() for samples in own.values()]
+    for tool, own in lengths.items():
+        peers = np.array(list(own.values()) if len(own) >= 3 else everything)
+        usual = np.median(peers)
+        margin = _ODD_DEVIATIONS * np.median(np.abs(peers - usual))
+        for cut, samples in own.items():
+            if max(samples / usual, usual / samples) > _ODD_LENGTH and (
+                abs(samples - usual) > margin
+            ):
+                kind: Kind = "truncated" if samples < usual else "overlong"
+                words = f"{samples:,} samples, where {usual:,.0f} are usual"
+                yield Finding(kind, tool, cut, None, words)
 
 
 def _at(

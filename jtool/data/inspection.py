@@ -10,15 +10,13 @@ import numpy as np
 from jtool.console import progress
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.extraction import cut_features
-from jtool.data.faults import corrupt_findings, gap_findings, table_findings
-from jtool.data.findings import Finding, Kind
+from jtool.data.faults import corrupt_findings, gap_findings, length_findings, table_findings
+from jtool.data.findings import Finding
 from jtool.data.labels import tool_life, wear_at
 from jtool.data.signal_faults import signal_findings
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 
-_ODD_LENGTH = 4 / 3  # times shorter or longer than the tool's other cuts,
-_ODD_DEVIATIONS = 6  # and this many median deviations from them
 _COPIES = ("duplicated cut", "duplicated channel")
 
 
@@ -70,7 +68,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         readings, findings = _read_all(dataset)
         for cut, reading in readings.items():
             lengths.setdefault(cut.tool, {})[cut.number] = reading.samples
-        findings += [*gap_findings(tools, cuts), *_length_findings(lengths)]
+        findings += [*gap_findings(tools, cuts), *length_findings(lengths)]
         if readings:
             table = _table(readings, findings)
             findings += corrupt_findings(table)
@@ -125,22 +123,6 @@ def _table(readings: Mapping[Cut, _Reading], findings: list[Finding]) -> Feature
     rows = [readings[c].features[[folded[c].index(name) for name in folded[cuts[0]]]] for c in cuts]
     keys = np.array([cut.tool for cut in cuts]), np.array([cut.number for cut in cuts])
     return FeatureTable(*keys, np.stack(rows), sensors, NAMES)
-
-
-def _length_findings(lengths: Mapping[str, Mapping[int, int]]) -> Iterator[Finding]:
-    """Each cut beside its tool's others or, where those are too few, beside all."""
-    everything = [samples for own in lengths.values() for samples in own.values()]
-    for tool, own in lengths.items():
-        peers = np.array(list(own.values()) if len(own) >= 3 else everything)
-        usual = np.median(peers)
-        margin = _ODD_DEVIATIONS * np.median(np.abs(peers - usual))
-        for cut, samples in own.items():
-            if max(samples / usual, usual / samples) > _ODD_LENGTH and (
-                abs(samples - usual) > margin
-            ):
-                kind: Kind = "truncated" if samples < usual else "overlong"
-                words = f"{samples:,} samples, where {usual:,.0f} are usual"
-                yield Finding(kind, tool, cut, None, words)
 
 
 def _wear_findings(dataset: Dataset, tool: str, cuts: np.ndarray) -> Iterator[Finding]:

@@ -23,14 +23,14 @@ def typical_sizes(values: np.ndarray) -> np.ndarray:
 
 
 def corrupt_sensors(values: Any, typical: Any) -> Any:
-    """`[..., sensor]`: where many features are huge, or most are missing. NumPy or JAX."""
+    """`[..., sensor]`: where many features are huge, or most of a cut's missing. NumPy or JAX."""
     xp = values.__array_namespace__()
     expected = xp.broadcast_to(xp.isfinite(typical), values.shape)
     typical = xp.broadcast_to(typical, values.shape)
-    huge = expected & (typical > 0) & (xp.abs(values) / FACTOR > typical)
-    missing = expected & ~xp.isfinite(values)
-    count = expected.sum(-1)
-    return (huge.sum(-1) > SHARE * count) | (missing.sum(-1) > 0.5 * count)
+    huge = expected & (xp.isinf(values) | (typical > 0) & (xp.abs(values) / FACTOR > typical))
+    missing, count = (expected & xp.isnan(values)).sum(-1), expected.sum(-1)
+    mostly_missing = 2 * missing.sum(-1, keepdims=True) > count.sum(-1, keepdims=True)
+    return (huge.sum(-1) > SHARE * count) | (mostly_missing & (missing > 0))
 
 
 def name_corrupt_cuts(

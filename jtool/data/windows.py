@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def steady(values: np.ndarray) -> np.ndarray:
     return values[:, start:stop]
 
 
-def as_samples(section: np.ndarray, steps: int, window: int) -> np.ndarray:
+def as_samples(section: Any, steps: int, window: int) -> Any:
     """A view `[sample, step, sensor, value]`. A section too short for one sample is repeated."""
     if (short := steps * window - section.shape[1]) > 0:
         section = np.pad(section, [(0, 0), (0, short)], mode="wrap")

@@ -4,6 +4,7 @@ These functions take and give NumPy arrays, and feed the device a bounded piece 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from jax import Array
@@ -39,7 +40,7 @@ def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
 def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.ndarray:
     """Features `[sensor, 30]`, averaged over the frames that fit the middle of the steady section.
 
-    A section shorter than a frame is one frame of its own length.
+    A section shorter than a frame is one frame of its own length. Frames with NaN are skipped.
     """
     start, stop = cutting_section(values)
     count, spare = divmod(stop - start, frame)
@@ -57,12 +58,25 @@ def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.nd
         buffer[:, :used], buffer[:, used:] = piece, 0
         return extract(buffer, np.float32(sample_rate)), used
 
-    total = np.zeros((sensors, len(NAMES)))
+    total, counted = np.zeros((sensors, len(NAMES))), np.zeros((sensors, 1))
     firsts = range(0, count, batch)
     for i in range(0, len(firsts), _CALLS_AHEAD):
         for features, used in [begin(first) for first in firsts[i : i + _CALLS_AHEAD]]:
-            total += np.asarray(features)[:, :used].sum(axis=1, dtype=np.float64)
-    return (total / count).astype(np.float32)
+            found = np.asarray(features)[:, :used]
+            whole = without_gaps(found)
+            total += np.where(whole, found, 0).sum(axis=1, dtype=np.float64)
+            counted += whole.sum(axis=1)
+    return (total / enough(counted, count)).astype(np.float32)
+
+
+def without_gaps(features: Any) -> Any:
+    """`[..., 1]`: the frames with only finite values, from `[..., 30]`. NumPy or JAX."""
+    return features.__array_namespace__().isfinite(features[..., NAMES.index("mean"), None])
+
+
+def enough(counted: Any, frames: Any) -> Any:
+    """`counted`, or NaN where it is under half of the `frames`. NumPy or JAX."""
+    return counted.__array_namespace__().where(2 * counted >= frames, counted, np.nan)
 
 
 def _device_buffer(*shape: int) -> np.ndarray:

@@ -58,7 +58,7 @@ def heat_map(
     axes.set(aspect="equal", ylim=(len(names), 0))
     for (row, column), value in np.ndenumerate(values) if form else ():
         colour = "white" if value > top / 2 else "black"
-        axes.text(ticks[column], ticks[row], format(value, form or ""), c=colour, ha="center")
+        axes.text(column + 0.5, row + 0.5, format(value, form or ""), c=colour, ha="center")
 
 
 def write_page(path: Path, title: str, lead: Sequence[str], sections: Sequence[Section]) -> None:

@@ -20,7 +20,9 @@ def write_results(
     lead = [f"{dataset.name}; {size}. {UNITS[groups[0].arm.config.task]}."]
     if dataset.simulated:
         lead.append("This data is simulated: the scores say nothing about accuracy on real tools.")
-    sections, figures, text = [], [], [title, *lead]
+    sections: list[Section] = []
+    figures: list[Section] = []
+    text = [title, *lead]
     for case in dict.fromkeys(runs.arm.case for runs in groups):
         own, prefix = [runs for runs in groups if runs.arm.case == case], case and f"{case}: "
         sections += [s for s in _tables(own, prefix, dataset) if len(s.tables[0]) > 1]

@@ -34,7 +34,7 @@ class Case(_Strict):
 
 
 class Quick(_Strict):
-    seeds: int = Field(2, ge=1, le=1000)
+    seeds: int = Field(default=2, ge=1, le=1000)
     settings: dict[str, Any] = {}
 
 

@@ -132,7 +132,7 @@ def _measured(experiment: Experiment, model: Trained) -> Result:
     numbers = [column for column in predictions if column.dtype.is_float()]
     if not all(column.is_finite().all() for column in numbers):
         return {"status": "failed", "error": "some predictions are not finite"}
-    result = {
+    result: Result = {
         "status": "ok",
         "scores": metrics.score(config, predictions),
         "cost": network_cost(model),

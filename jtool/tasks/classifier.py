@@ -135,7 +135,7 @@ def train_classifiers(
         weight_decay=config.train.weight_decay,
         name="Training",
         checkpoint=job.checkpoint("training"),
-        watch=watch and (lambda variables: watch(models(jax.device_get(variables)))),
+        watch=loop.after(watch, lambda variables: models(jax.device_get(variables))),
     )
     weights = np.asarray(_mean_weights(spec, inputs, fitted["thresholds"]))[: len(some)]
     graphs = {

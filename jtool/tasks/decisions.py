@@ -51,7 +51,7 @@ def sensor_influence(
     median = np.ma.median(np.ma.masked_invalid(training.values), axis=0).filled(np.nan)
 
     def predicted(values: np.ndarray) -> np.ndarray:
-        cuts = np.int32(probed.cuts)
+        cuts = probed.cuts.astype(np.int32)
         tools = [map(CutInput, cuts[r], values[r]) for r in rows_by_tool(probed.tools).values()]
         return np.concatenate([follow(spec, params, tool)[column] for tool in tools])
 

@@ -18,6 +18,7 @@ from jtool.runs.folder import Params, Spec
 from jtool.tasks import classical, networks, pretraining, supervised
 from jtool.tasks.examples import Examples
 from jtool.tasks.job import Job, Trained
+from jtool.training.loop import after
 from jtool.training.steps import Variables
 
 _RULE_POINTS = 256
@@ -126,8 +127,8 @@ def _with_networks(
         own = networks.of_runs(variables, slice(start, start + (1 if subset else members)))
         return bases[subset] | {"network": units | {"members": own}}
 
-    def watch_wholes(variables: Variables) -> Any:
-        return watch and watch([estimator(jax.device_get(variables), 0, f) for f in firsts])
+    def wholes(variables: Variables) -> list[Params]:
+        return [estimator(jax.device_get(variables), 0, first) for first in firsts]
 
     start, pretrained = job.start, None
     unlabeled = pretraining.unlabeled_rows(spec.config, examples)
@@ -148,7 +149,7 @@ def _with_networks(
         unlabeled=unlabeled,
         start=start,
         checkpoint=job.checkpoint("training"),
-        watch=watch and watch_wholes,
+        watch=after(watch, wholes),
     )
     fitted = []
     for number, first in enumerate(firsts):

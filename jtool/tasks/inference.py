@@ -83,7 +83,7 @@ def follow(spec: Spec, params: Params, cuts: Iterable[CutInput]) -> Prediction:
 
 def follow_scanned(spec: Spec, params: Params, cuts: np.ndarray, values: np.ndarray) -> Prediction:
     """`follow` on features in one call: quicker when repeated, and the same up to rounding."""
-    padded = CutInput(to_bucket(np.int32(cuts)), to_bucket(values))
+    padded = CutInput(to_bucket(cuts.astype(np.int32)), to_bucket(values))
     return {name: np.asarray(a)[: len(cuts)] for name, a in _scan(spec, params, padded).items()}
 
 

@@ -20,7 +20,7 @@ from jtool.training.steps import Variables
 _HANDLING = {
     "duplicated cut": "a copy within one tool is kept",
     "truncated": "used as far as it goes",
-    "missing values": "taken to be the training mean",
+    "missing values": "a missing feature is taken to be the training mean",
     "dead": "taken to be the training mean",
     "clipped flat": "used as recorded",
     "clipped": "used as recorded",
@@ -104,7 +104,7 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
 
 def name_faults(table: FeatureTable) -> None:
     """Say what else is wrong with the data, and what a run does about it."""
-    for kind, words in summarise(table_findings(table)):
+    for kind, words in summarise([*table.noticed, *table_findings(table)]):
         if kind in _HANDLING:
             log.warning("%s: %s; %s", kind, words, _HANDLING[kind])
 

@@ -143,7 +143,7 @@ def gain_directions(x: np.ndarray) -> np.ndarray:
     """
     centred = (x - x.mean(0)).transpose(1, 0, 2).astype(float)
     variances, axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred / len(x))
-    return np.float32(axes[..., -1] * np.sqrt(np.maximum(variances[:, -1:], 0)))
+    return (axes[..., -1] * np.sqrt(np.maximum(variances[:, -1:], 0))).astype(np.float32)
 
 
 def transfer(states: TrainState, source: Variables) -> TrainState:

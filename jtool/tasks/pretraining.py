@@ -50,7 +50,7 @@ def unlabeled_rows(config: Config, examples: Examples) -> np.ndarray:
 def series(examples: Examples) -> dict[str, np.ndarray]:
     """What a criterion needs of each row, for the device."""
     tool = np.unique(examples.tools, return_inverse=True)[1]
-    return {"x": examples.x, "cut": np.int32(examples.cuts), "tool": np.int32(tool)}
+    return {"x": examples.x, "cut": examples.cuts.astype(np.int32), "tool": tool.astype(np.int32)}
 
 
 def criterion_targets(data: Any, index: jax.Array, mask: jax.Array | None) -> tuple[Any, Any]:

@@ -19,6 +19,7 @@ from jtool.tasks import estimators, networks
 from jtool.tasks.examples import Examples, retired_early, true_values
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.scaling import fit_scaler, scale
+from jtool.training.loop import after
 
 _LEVELS = np.linspace(0, 0.995, 200)  # the quantiles at which the errors are stored
 _MEMORIES = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -107,7 +108,7 @@ def fit(
         params = whole.params | jax.tree.map(np.float32, fitted) | {"scaler": scaler}
         return replace(whole, params=params, details=whole.details | details)
 
-    watching = watch and (lambda wholes: watch([model(Trained(job.spec, w), []) for w in wholes]))
+    watching = after(watch, lambda wholes: [model(Trained(job.spec, w), []) for w in wholes])
     return [model(*f) for f in estimators.fit_estimators(job, examples, folds, seeds, watching)]
 
 

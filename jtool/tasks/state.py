@@ -18,6 +18,7 @@ from jtool.tasks.job import Job, Trained
 from jtool.tasks.scaling import fit_scaler, scale
 from jtool.tasks.sequences import build_sequences, recent_rows
 from jtool.tasks.votes import smoothed
+from jtool.training.loop import after
 
 
 class Recent(NamedTuple):
@@ -78,8 +79,8 @@ def fit(
                 (x[labelled], classes[labelled]),
                 classifier.oversampler(config.state, seed),
             )
-            balanced = sampler.fit_resample(*rows) if sampler else rows
-            return {"svm": classical.fit_svm(*balanced, len(names))}
+            inputs, wanted = sampler.fit_resample(*rows) if sampler else rows
+            return {"svm": classical.fit_svm(inputs, wanted, len(names))}
         if kind == "no-sensor" or not share:
             return {}
         trees = classical.fit_trees(summary, one_hot, config.model.trees, seed)
@@ -94,8 +95,7 @@ def fit(
         spec = replace(job.spec, config=config.changed("state", input="features"))
         return [Trained(spec, params) for params in beside]
     sequences = build_sequences(job, x, classes)
-    watching = watch and (lambda models: watch(completed(models)))
-    return completed(classifier.train_classifiers(job, sequences, seeds, watching))
+    return completed(classifier.train_classifiers(job, sequences, seeds, after(watch, completed)))
 
 
 def _names(spec: Spec) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Params:
         gain = np.take_along_axis(gain, best, axis=0)[0]
         error = 1 - np.abs(gain) + _LEAST_ERROR
         weights.append(np.sign(gain) * error.min() / error)
-    return {"threshold": np.float32(thresholds), "weight": np.float32(weights)}
+    return {"threshold": np.array(thresholds, np.float32), "weight": np.array(weights, np.float32)}
 
 
 def cast_votes(x: jax.Array, votes: Params) -> jax.Array:

@@ -85,7 +85,8 @@ def fit(
     with progress(name, len(learning_rates)) as advance:
         advance(len(losses))
         for epoch in range(len(losses), len(learning_rates)):
-            rate, steps, started = np.float32(learning_rates[epoch]), [], time.perf_counter()
+            rate, started = np.float32(learning_rates[epoch]), time.perf_counter()
+            steps: list[jax.Array] = []
             for data, rows in blocks(epoch):
                 jax.block_until_ready(steps[-1:])  # streamed data is at most one block ahead
                 states, loss = _advance(objective, weight_decay, states, data, rows, rate)
@@ -107,6 +108,13 @@ def fit(
     variables = states.variables if best is None else best
     typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
     return Fit(jax.device_get(variables), np.array(losses), np.array(watched), typical)
+
+
+def after(
+    watch: Callable[[Any], Any] | None, convert: Callable[[Any], Any]
+) -> Callable[[Any], Any] | None:
+    """`watch`, if there is one, of what `convert` makes of its argument."""
+    return None if watch is None else lambda value: watch(convert(value))
 
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)

@@ -32,10 +32,35 @@ def test_a_run_folder_is_complete(run):
         ((rows["rul_true"] - rows["rul_pred"]) ** 2).mean() ** 0.5
     )
     assert list(metrics["baselines"]) == ["no-sensor", "ridge", "trees"]
-    assert metrics["pretraining"]["indicator"]["u"]["rank_correlation"] > 0.8
+    assert metrics["pretraining"]["indicator"]["u"]["spread"] > 0
     page = (run.folder / "report.html").read_text()
     for words in ("simulated", "Training curves", "Health indicator", "When to change the tool"):
         assert words in page
+
+
+def test_pretraining_makes_the_indicator_rise_on_a_tool_it_never_saw(toy, tmp_path):
+    run = jtool.train("rul", toy, test="c", out=tmp_path, settings=TINY | {"train.epochs": 20})
+    assert run.metrics["pretraining"]["indicator"]["c"]["rank_correlation"] > 0.8
+
+
+def test_faults_in_raw_files_are_named_and_survived(tmp_path):
+    raw = jtool.simulate(tmp_path / "raw", cuts=6, samples=8000)
+    clean = jtool.train("wear", raw, out=tmp_path / "clean", settings=RIDGE)
+    gap, short = raw / "c6/c6/c_6_003.csv", raw / "c1/c1/c_1_002.csv"
+    lines = gap.read_text().splitlines(keepends=True)
+    lines[4000:4020] = ["nan" + line[line.index(",") :] for line in lines[4000:4020]]
+    gap.write_text("".join(lines))
+    short.write_text("".join(short.read_text().splitlines(keepends=True)[:4000]))
+    run = jtool.train("wear", raw, out=tmp_path / "faulty", settings=RIDGE)
+    notes = "\n".join(run.metrics["notes"])
+    assert "c6 cut 3: 20 values are not finite" in notes and "truncated: c1 cut 2" in notes
+    assert "corrupt" not in notes
+    predicted = run.predictions["wear_pred_mm"]
+    np.testing.assert_allclose(predicted, clean.predictions["wear_pred_mm"], atol=0.005)
+    signals = np.loadtxt(gap, delimiter=",").T
+    model = jtool.load(run)
+    traced, eager = (f(model.initial_state(), signals)[1] for f in (model, model.predict_cut))
+    assert traced["wear_pred_mm"] == pytest.approx(eager["wear_pred_mm"], rel=1e-4)
 
 
 def test_a_new_process_reproduces_the_predictions(run, toy):
