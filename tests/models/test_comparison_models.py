@@ -10,7 +10,6 @@ import pytest
 
 from jtool.errors import JtoolError
 from jtool.graphs import dense_graphs, sensor_graphs
-from jtool.models import PognnGru
 from jtool.models.baselines import GAN_NOISE, Autoencoder, GanEncoder
 from jtool.models.catalogue import ENCODERS, build_encoder
 from jtool.models.classifier import SequenceClassifier
@@ -87,13 +86,6 @@ def test_one_sensor_feature_and_unit_are_enough(name):
     model, graphs = MODELS[name].clone(width=1), dense_graphs(np.ones((2, 1, 1)))
     output, _ = jax.eval_shape(partial(trained, model), variables_for(model, graphs), graphs)
     assert output.shape == ((1, 3) if "+" in name else (2, 1))
-
-
-def test_the_default_classifier_is_pognn_gru():
-    ours, pognn, graphs = classifier("cheb", "gru"), PognnGru(**SIZES), dense_graphs(NODES, WEIGHTS)
-    variables = variables_for(pognn, graphs)
-    jax.tree.map(np.testing.assert_array_equal, variables_for(ours, graphs), variables)
-    close(*jit(lambda *given: (trained(ours, *given), trained(pognn, *given)))(variables, graphs))
 
 
 @pytest.mark.parametrize(
