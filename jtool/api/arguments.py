@@ -45,7 +45,8 @@ def dataset_at(
 
 
 def as_names(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+    """One name or several, as strings without repeats."""
+    return list(dict.fromkeys(map(str, [names] if isinstance(names, str | int) else names)))
 
 
 def new_table(path: PathLike, *, replace: bool) -> Path:

@@ -1,5 +1,6 @@
 """Predictions of a stored run."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace as replaced
 from pathlib import Path
@@ -9,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
+from jtool.console import log
 from jtool.data.screening import name_corrupt_cuts
 from jtool.data.tables import write_frame
+from jtool.errors import JtoolError
 from jtool.runs.config import overridden
 from jtool.runs.folder import Params, Spec, load_model
 from jtool.tasks.inference import predict_table
-from jtool.tasks.job import require_tools
+from jtool.tasks.job import name_faults, require_tools
 from jtool.tasks.reuse import run_features, with_run_facts
 
 
@@ -37,7 +40,12 @@ def predict(
     """
     target = None if out is None else new_table(out, replace=replace)
     spec, params = stored_model(run, risk, trust_code=trust_code)
-    dataset = with_run_facts(spec, dataset_at(data, **options))
+    try:
+        dataset = dataset_at(data, **options)
+    except JtoolError as error:
+        dataset = dataset_at(data, labels=False, **options)  # raises again unless it was the labels
+        log.warning("no true values: %s", error)
+    dataset = with_run_facts(spec, dataset)
     if chosen := as_names(tools):
         require_tools(dataset, chosen)
         cuts, table = tuple(c for c in dataset.cuts if c.tool in chosen), dataset.table
@@ -45,6 +53,7 @@ def predict(
         dataset = replaced(dataset, cuts=cuts, table=table)
     table = run_features(spec, dataset)
     name_corrupt_cuts(dataset, table, params["typical"], "predicted from earlier cuts")
+    name_faults(table)
     predictions = predict_table(spec, params, dataset, table)
     if target is not None:
         write_frame(predictions, target)
@@ -57,6 +66,10 @@ def stored_model(
     spec, params = load_model(Path(run), trust_code=trust_code)
     if risk is None:
         return spec, params
+    if spec.config.task != "rul":
+        raise JtoolError(
+            f"--risk is for remaining life, but {os.fspath(run)} predicts {spec.config.task}"
+        )
     return replaced(
         spec, config=overridden(spec.config, {"inference.risk": risk}, "--risk")
     ), params

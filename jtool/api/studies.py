@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
-from jtool.console import collected_notes
+from jtool.console import collected_notes, log
 from jtool.data.tables import write_frame
 from jtool.errors import JtoolError
 from jtool.paths import atomic
@@ -45,7 +45,7 @@ def compare(
     """
     described = plan.load_study(study)
     if seeds is None:
-        seeds = described.quick.seeds if quick else described.seeds
+        seeds = min(described.quick.seeds, described.seeds) if quick else described.seeds
     if not 1 <= seeds <= 1000:
         raise JtoolError(f"--seeds takes a number from 1 to 1000, not {seeds}")
     overrides = dotted(settings or {})
@@ -53,13 +53,18 @@ def compare(
     name = Path(study).stem
     folder = Path("runs", name + "-quick" * quick) if out is None else Path(out)
     dataset = dataset_at(data, **options)
-    request = {"study": name, "data": dataset.name, "quick": quick, "settings": overrides}
+    place = dataset.name if data is None else str(Path(data).resolve())
+    request = {"study": name, "data": place, "quick": quick, "settings": overrides}
     request |= {"test": list(as_names(test)), "options": {k: v for k, v in options.items() if v}}
     _require_own(folder, request, seeds)
 
     with collected_notes():
         features = Data(dataset)
-        arms = plan.arms(described, features.unlabeled(base), quick=quick, overrides=overrides)
+        unlabeled = features.unlabeled(base)
+        for variant in described.variants:
+            if variant.each_unlabeled and not unlabeled:
+                log.warning("%r is left out: there is no unlabeled tool", variant.name)
+        arms = plan.arms(described, unlabeled, quick=quick, overrides=overrides)
         cluster.meet("checked")
         if cluster.is_first():
             with atomic(folder / "study.json") as partial:
@@ -73,7 +78,7 @@ def compare(
     from jtool.report.study import write_results
 
     size = f"{seeds} seeds, width {base.model.width}, {base.train.epochs} epochs"
-    size += " (quick size)" if quick else ""
+    size += " (quick size)" if quick and described.quick.settings else ""
     write_frame(frame, folder / "results.csv")
     groups = statistics.grouped(arms, results)
     return Comparison(folder, frame, write_results(folder, described.title, size, dataset, groups))
@@ -86,6 +91,8 @@ def _require_own(folder: Path, request: dict[str, Any], seeds: int) -> None:
     try:
         before = json.loads((folder / "study.json").read_bytes())
         fewer = seeds < before.pop("seeds")
+        if not any(folder.glob("runs/*.json")):
+            return  # that study never got as far as a run
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         raise JtoolError(
             f"{folder} exists and is no study's folder; choose another --out"

@@ -76,7 +76,8 @@ def train(
 
             seeded = model.spec.config.model_copy(update={"seed": resolved.seed})
             spec = replace(model.spec, config=seeded)
-            save_model(draft.files, spec, model.params | {"landmarks": reuse.landmarks(experiment)})
+            names, landmarks = reuse.learned(experiment)
+            save_model(draft.files, spec, model.params | {"landmarks": landmarks}, names)
             write_frame(result.predictions, draft.files / "predictions.csv")
             (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
             write_report(draft.files / "report.html", spec, result)

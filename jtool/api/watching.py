@@ -24,6 +24,7 @@ from jtool.data.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.runs.folder import Params, Spec
 from jtool.tasks import inference
+from jtool.tasks.job import name_faults
 from jtool.tasks.reuse import require_raw_signals, require_same_rate, run_features, with_run_facts
 
 Row = dict[str, Any]
@@ -127,6 +128,7 @@ class _Tool:
             log.warning("cut %d is left out: %s", cut.number, error)
             return None
         name_corrupt_cuts(dataset, table, self._typical, "predicted from earlier cuts")
+        name_faults(table, gaps=False)
         return inference.cut_input(spec, cut.number, table.values[0], signals)
 
     def _row(self, cut: Cut, prediction: inference.Prediction) -> Row:

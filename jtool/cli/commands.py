@@ -21,6 +21,23 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"jtool {version('jtool')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
 def _join(distributed: bool, coordinator: str | None, process: str | None) -> None:
     if distributed or coordinator or process:
         from jtool.studies import cluster

@@ -14,8 +14,10 @@ from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 
+FRAME = 1024  # by default, and in every table that `jtool features` writes
 
-def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -> FeatureTable:
+
+def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:
     """The data set's own table, or else the features of each of its cuts.
 
     A corrupt cut gives a row of huge or non-finite values, not an error.
@@ -65,7 +67,7 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -
 
 
 def cut_features(
-    values: np.ndarray, sample_rate: float, *, whole: bool = False, frame: int = 1024
+    values: np.ndarray, sample_rate: float, *, whole: bool = False, frame: int = FRAME
 ) -> np.ndarray:
     """Features `[sensor, 30]` of one cut `[sensor, sample]`, as `extract_table` computes them."""
     from jtool.features import cuts
@@ -94,9 +96,7 @@ def _noticed(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> Iterator
     for cut, row in zip(cuts, rows, strict=True):
         lengths.setdefault(cut.tool, {})[cut.number] = row.samples
         if row.missing:
-            words = (
-                f"{row.missing:,} values are not finite, and their frames are skipped"
-            )
+            words = f"{row.missing:,} values are not finite, and their frames are skipped"
             yield Finding("missing values", cut.tool, cut.number, None, words)
     yield from length_findings(lengths)
 

@@ -119,7 +119,8 @@ def _number_position(stems: list[str], folder: Path) -> int:
     alike = dict.fromkeys(stem for stem, f in zip(stems, forms, strict=True) if f == form)
     distinct = [len(set(column)) for column in zip(*map(_NUMBER.findall, alike), strict=True)]
     choices = [i for i, count in enumerate(distinct) if count == max(distinct)]
-    before = [words(text) for text in form.split("\0")]
+    texts = form.split("\0")
+    before = [words(text) for text in texts]
     for word in ("cut", "pass", "run"):
         if named := [i for i in choices if before[i].endswith(word)]:
             return named[-1]
@@ -128,4 +129,6 @@ def _number_position(stems: list[str], folder: Path) -> int:
             f"{folder}: cannot tell which number in {next(iter(alike))!r} counts the cuts; "
             "put `cut` before it, as in cut12.csv"
         )
-    return choices[-1]
+    # In a lone name, a number that touches a letter is a tool's or has a unit: T7_001_8000rpm.
+    apart = [i for i in choices if not (texts[i][-1:] + texts[i + 1][:1]).strip("_-. ")]
+    return (apart or choices)[-1]

@@ -71,6 +71,7 @@ def open_dataset(
             FileCut(file, tool_name(folder), number, facts.sensors, tuple(sensors))
             for folder, files in tools.items()
             for number, file in files.items()
+            if _has_content(file)
         )
         dataset = _with_cuts(dataset, cuts, strict)
         names = tuple(sources(facts.sensors or (), sensors)) or None
@@ -92,6 +93,12 @@ def open_dataset(
         if strict:
             raise
         return replace(dataset, wear_error=str(error))
+
+
+def _has_content(file: Path) -> bool:
+    if empty := file.is_file() and not file.stat().st_size:
+        log.warning("%s is empty: left out", file)
+    return not empty
 
 
 def _with_cuts(dataset: Dataset, cuts: tuple[FileCut, ...], strict: bool) -> Dataset:

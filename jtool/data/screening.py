@@ -37,7 +37,7 @@ def name_corrupt_cuts(
     dataset: Dataset, table: FeatureTable, typical: np.ndarray, consequence: str
 ) -> np.ndarray:
     """Say which rows are corrupt, and return them as a mask."""
-    corrupt = corrupt_sensors(table.values, typical)
+    corrupt = corrupt_sensors(without_dead_sensors(table.values, typical, table.features), typical)
     labels = {(cut.tool, cut.number): cut.label for cut in dataset.cuts}
     for row in np.flatnonzero(corrupt.any(1)):
         tool, cut = str(table.tools[row]), int(table.cuts[row])

@@ -18,7 +18,7 @@ from jtool.graphs import DenseGraphs, Graphs, as_dense
 from jtool.models.heads import Head
 from jtool.nn import Linear, MaskedBatchNorm, mean_readout
 from jtool.nn.baseline_convolutions import HalvingConv
-from jtool.nn.sequences import LstmStates
+from jtool.nn.recurrent import LstmStates
 
 CNN_CHANNELS = (32, 64)
 ATTENTION_HEADS = 4

@@ -11,8 +11,8 @@ from jtool.graphs import DenseGraphs, Graphs, as_dense
 from jtool.models.catalogue import SPATIAL, TEMPORAL, build_encoder, configured
 from jtool.models.heads import Head
 from jtool.models.own import embed
-from jtool.nn import EdgePool, Gru, MaskedBatchNorm, mean_readout, sum_readout
-from jtool.nn.sequences import GruStates, LstmStates, StepAttention, TgcnStates
+from jtool.nn import EdgePool, MaskedBatchNorm, mean_readout, sum_readout
+from jtool.nn.recurrent import GruStates, LstmStates, StepAttention, TgcnStates
 
 
 class SequenceClassifier(nn.Module):
@@ -89,9 +89,7 @@ class SequenceClassifier(nn.Module):
             return x.mean(1)
         if self.temporal == "a3t":
             return StepAttention(self.product_dtype, name="attention")(x)
+        layer = GruStates if self.temporal == "gru" else LstmStates
         if self.spatial == "none":  # a first recurrent layer takes the spatial part's place
-            layer = GruStates if self.temporal == "gru" else LstmStates
             x = layer(self.gru, self.product_dtype, name="first")(x)
-        if self.temporal == "gru":
-            return Gru(self.gru, self.product_dtype, name="gru")(x)
-        return LstmStates(self.gru, self.product_dtype, name="lstm")(x)[:, -1]
+        return layer(self.gru, self.product_dtype, name=self.temporal)(x)[:, -1]

@@ -6,13 +6,14 @@ from jtool.nn.linear import Linear
 from jtool.nn.mixing import mean_readout, sum_readout
 from jtool.nn.normalization import MaskedBatchNorm
 from jtool.nn.pooling import SagPool, TopKPool
-from jtool.nn.recurrent import Gru
+from jtool.nn.recurrent import GruStates, LstmStates
 
 __all__ = [
     "ChebConv",
     "EdgePool",
-    "Gru",
+    "GruStates",
     "Linear",
+    "LstmStates",
     "MaskedBatchNorm",
     "SagPool",
     "SageConv",

@@ -73,6 +73,12 @@ def summary(metrics: Mapping[str, Any]) -> str:
     if "cuts" not in metrics:
         return f"{title(metrics)}\nNo held-out cut has a label, so nothing was scored."
     lines = [f"{title(metrics)}, {metrics['cuts']} cuts scored", "", aligned(model_table(metrics))]
+    if absent := [name for name, found in metrics.get("classes", {}).items() if not found["cuts"]]:
+        lines += ["", f"No held-out cut is {' or '.join(absent)}; try another tool with --test."]
+    if metrics.get("intervals") == "assumed":
+        lines += ["", "The intervals are assumed, not calibrated."]
+    elif "intervals" in metrics and len(metrics["training_cuts"]) < 4:
+        lines += ["", "With so few training tools, a single tool may lie outside its intervals."]
     if metrics["simulated"]:
         lines += ["", "Simulated data shows that jtool works, not how accurate it is."]
     return "\n".join(lines)

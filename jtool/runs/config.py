@@ -1,13 +1,17 @@
 """From a preset's name or a TOML file, and overrides, to a checked `Config`."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from jtool.console import log
+from jtool.data.dataset import Facts
 from jtool.errors import JtoolError, unknown
 from jtool.runs.schema import Config
 
@@ -16,6 +20,15 @@ _PACKAGE = Path(__file__).parents[1]
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 Settings = dict[str, Any]  # by dotted key
+
+_FACTS = {field.name for field in fields(Facts)}
+_STATE_ONLY = r"state\.|graph\.(?!edges)|model\.(temporal|terms)"
+_NOT_FOR_STATE = r"pretrain\.|inference\.|model\.(pool|ratio|l2_normalize)"
+_UNUSED = {  # by task: the keys that it does not read
+    "rul": rf"{_STATE_ONLY}|wear\.",
+    "wear": rf"{_STATE_ONLY}|inference\.risk|train\.lower_bounds",
+    "state": rf"{_NOT_FOR_STATE}|wear\.|train\.lower_bounds",
+}
 
 
 def load_config(
@@ -26,7 +39,11 @@ def load_config(
     A file starts from the preset that its `base` names, or else from the one named like its task.
     """
     path = find_toml(source, CONFIGS, "preset")
-    return overridden(_validated(_with_base(path), str(path)), overrides or {}, "--set")
+    config = overridden(_validated(_with_base(path), str(path)), overrides or {}, "--set")
+    own = dotted(overrides or {}) | ({} if path.parent == CONFIGS else dotted(read_toml(path)))
+    if unused := [key for key in own if re.match(_UNUSED[config.task], key)]:
+        log.warning("the %s task does not use %s", config.task, ", ".join(unused))
+    return config
 
 
 def overridden(config: Config, overrides: Mapping[str, Any], origin: str) -> Config:
@@ -55,6 +72,8 @@ def find_toml(source: str | os.PathLike[str], folder: Path, kind: str) -> Path:
         return built_in[str(source)]
     if Path(source).is_file():
         return Path(source)
+    if Path(source).is_dir():
+        raise JtoolError(f"{source} is a folder, not a {kind}; for data, write --data {source}")
     if Path(source).suffix or len(Path(source).parts) > 1:
         raise JtoolError(f"{source}: no such file")
     raise unknown(kind, str(source), built_in)
@@ -99,6 +118,10 @@ def _validated(settings: Settings, origin: str) -> Config:
     valid = list(_keys(Config))
     nested: dict[str, Any] = {}
     for key, value in settings.items():
+        if key in _FACTS:
+            raise JtoolError(
+                f"{origin}: {key} is a fact about the data: put it in its dataset.toml"
+            )
         if key not in valid:
             in_a_section = [name for name in valid if name.split(".")[-1] == key.split(".")[-1]]
             raise JtoolError(f"{origin}: {unknown('config key', key, in_a_section or valid)}")
@@ -111,6 +134,7 @@ def _validated(settings: Settings, origin: str) -> Config:
         place = problems[0]["loc"][:2]
         key = ".".join(map(str, place))
         causes = dict.fromkeys(p["msg"] for p in problems if p["loc"][:2] == place)
+        causes = dict.fromkeys(c.replace("a valid tuple", "a list in [brackets]") for c in causes)
         cause = ", or ".join(c[0].lower() + c[1:] for c in causes).removeprefix("value error, ")
         given = f"{key} = {settings[key]!r}: " if key in settings else ""
         raise JtoolError(f"{origin}: {given}{cause}") from None

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -41,16 +41,18 @@ class _Record(BaseModel):
     format: int
     versions: dict[str, str]
     spec: Spec
+    learned_from: list[str]
     parameters_sha256: str
 
 
-def save_model(folder: Path, spec: Spec, params: Params) -> None:
+def save_model(folder: Path, spec: Spec, params: Params, learned_from: Sequence[str] = ()) -> None:
     """Write `run.json` and `parameters/`."""
     save_tree(folder / "parameters", params)
     record = _Record(
         format=FORMAT,
         versions=versions(),
         spec=spec,
+        learned_from=list(learned_from),
         parameters_sha256=digest(params),
     )
     (folder / "run.json").write_text(record.model_dump_json(indent=2), encoding="utf-8")
@@ -88,6 +90,11 @@ def load_model(folder: Path, *, trust_code: bool = False) -> tuple[Spec, Params]
     if digest(params) != record.parameters_sha256:
         raise JtoolError(f"{folder / 'parameters'} is damaged: its checksum is not run.json's")
     return record.spec, params
+
+
+def learned_tools(folder: Path) -> list[str]:
+    """The names of the tools that a run learned from, once `load_model` has accepted it."""
+    return _Record.model_validate_json((folder / "run.json").read_bytes()).learned_from
 
 
 def versions() -> dict[str, str]:

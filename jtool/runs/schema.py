@@ -26,7 +26,7 @@ class Features(Section):
 
 
 class Graph(Section):
-    edges: tuple[tuple[str, str] | tuple[str, str, Positive], ...] | Literal["complete"] = (
+    edges: tuple[tuple[str, str, Positive] | tuple[str, str], ...] | Literal["complete"] = (
         "complete"
     )
     kind: Literal["pog", "dg", "sg"] = "pog"

@@ -10,7 +10,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.extraction import extract_table
+from jtool.data.extraction import FRAME, extract_table
 from jtool.errors import JtoolError
 
 _Item = TypeVar("_Item")
@@ -50,7 +50,7 @@ def meet(name: str) -> None:
         multihost_utils.sync_global_devices(name)
 
 
-def shared_table(dataset: Dataset, *, whole: bool = False, frame: int = 1024) -> FeatureTable:
+def shared_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:
     """`extract_table`, with the cuts shared out among the processes."""
     cuts, count = dataset.cuts, jax.process_count()
     if count == 1 or not cuts:

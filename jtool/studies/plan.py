@@ -63,12 +63,7 @@ def load_study(source: str | os.PathLike[str]) -> Study:
     path = find_toml(source, STUDIES, "study")
     fields = read_toml(path)
     if (parent := fields.pop("extends", None)) is not None:
-        inherited = read_toml(find_toml(str(parent), STUDIES, "study"))
-        added = fields.get("variants", [])
-        fields = inherited | fields
-        fields["variants"] = (
-            inherited.get("variants", []) + added if isinstance(added, list) else added
-        )
+        fields = _merged(read_toml(find_toml(str(parent), STUDIES, "study")), fields)
     try:
         return Study.model_validate(fields)
     except ValidationError as error:
@@ -93,12 +88,16 @@ def arms(
         origin = f"{study.title}, variant {variant.name!r}"
         if names.count(variant.name) > 1:
             raise JtoolError(f"{origin}: two variants have that name")
+        if [other.name for other in study.cases].count(case.name) > 1:
+            raise JtoolError(f"{study.title}: two cases are named {case.name!r}")
         if variant.against not in (None, *names):
             raise JtoolError(f"{origin}: {unknown('variant', str(variant.against), names)}")
         start = common if variant.base is None else load_config(variant.base)
         config = overridden(start, dotted(case.settings) | dotted(variant.settings), origin)
         if config.task != common.task:
             raise JtoolError(f"{origin}: its task is {config.task}, but the study's {common.task}")
+        if variant.base is None and config.seed != common.seed:
+            raise JtoolError(f"{origin}: all variants run the same seeds; set `seed` for the study")
         paper = {
             data: figures if isinstance(figures, str) else "".join(figures[number : number + 1])
             for data, figures in variant.paper.items()
@@ -106,6 +105,17 @@ def arms(
         return Arm(case.name, variant.name, variant.against or names[0], config, paper)
 
     return [arm(n, case, variant) for n, case in enumerate(study.cases) for variant in variants]
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Tables are merged key by key, variants are added, and anything else is replaced."""
+    merged = inherited | own
+    for key in inherited.keys() & own.keys():
+        if isinstance(inherited[key], dict) and isinstance(own[key], dict):
+            merged[key] = _merged(inherited[key], own[key])
+        elif key == "variants" and isinstance(own[key], list):
+            merged[key] = inherited[key] + own[key]
+    return merged
 
 
 def _expanded(variant: Variant, unlabeled: list[str]) -> list[Variant]:

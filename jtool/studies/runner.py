@@ -12,6 +12,7 @@ import numpy as np
 
 from jtool.console import log, progress
 from jtool.data.dataset import Dataset
+from jtool.errors import JtoolError
 from jtool.paths import atomic
 from jtool.runs.schema import Config
 from jtool.studies import cluster
@@ -41,6 +42,14 @@ class Data:
     def labelled(self, config: Config) -> list[str]:
         return labelled_tools(config, self.dataset, self.table(config))
 
+    def held_out(self, config: Config, test: Sequence[str]) -> Sequence[str]:
+        """The tools to hold out in turn: `test`, or else all that can be scored."""
+        require_tools(self.dataset, test)
+        labelled = self.labelled(config)
+        if unscored := [tool for tool in test if tool not in labelled]:
+            raise JtoolError(f"--test: {', '.join(unscored)} has no label to be scored on")
+        return test or labelled
+
     def unlabeled(self, config: Config) -> list[str]:
         """The tools that could be pre-trained on."""
         tools, labelled = self.table(config).tools, self.labelled(config)
@@ -60,14 +69,13 @@ def run_study(
     arms: Sequence[Arm], data: Data, test: Sequence[str], seeds: Sequence[int], folder: Path
 ) -> list[Result]:
     """Every run's result. `folder` keeps them, and all processes must see the same one."""
-    require_tools(data.dataset, test)
 
     def experiment(arm: Arm, tool: str) -> Experiment:
         return prepare(arm.config, data.dataset, [tool], data.table(arm.config))
 
     folds = []
     for arm in arms:
-        for tool in test or data.labelled(arm.config):
+        for tool in data.held_out(arm.config, test):
             identity = experiment(arm, tool).identity(arm.case, arm.name)[:24]
             folds.append(_Fold(arm, tool, {s: folder / f"{identity}-{s}.json" for s in seeds}))
     own = cluster.own_share(folds)

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.extraction import extract_table
+from jtool.data.extraction import FRAME, extract_table
 from jtool.data.labels import require_wear_limit
+from jtool.data.numbering import require_counts
 from jtool.data.screening import corrupt_sensors
 from jtool.errors import JtoolError, unknown
 from jtool.runs.folder import Spec, digest, versions
@@ -21,13 +24,20 @@ from jtool.tasks.inference import TASKS, predict_table
 from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
 
 
+class Learned(NamedTuple):
+    """Tools that a model has learned from, and that can never be held out from it."""
+
+    names: list[str]
+    landmarks: np.ndarray  # a few rows of each, which tell it under another name
+
+
 @dataclass(frozen=True)
 class Experiment:
     dataset: Dataset
     table: FeatureTable
     split: Split
     job: Job
-    inherited: np.ndarray | None = None  # rows of the tools that the starting encoder knows
+    inherited: Learned | None = None  # by the encoder that training starts from
 
     @property
     def sound(self) -> FeatureTable:
@@ -91,6 +101,8 @@ def require_labels(config: Config, dataset: Dataset) -> None:
         )
     if config.task == "rul":
         require_wear_limit(dataset)
+    if config.task != "state":
+        require_counts(dataset)
 
 
 def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> list[str]:
@@ -114,7 +126,10 @@ def prepare(
         table = extract_table(dataset, whole=config.features.whole, frame=config.features.frame)
     split = split_tools(dataset, labelled_tools(config, dataset, table), test)
     if dataset.table is not None and (whole := table.of_whole_cuts) is not None:
-        config = config.changed("features", whole=whole)  # raw signals must later be cut alike
+        if (config.features.whole, config.features.frame) != (whole, FRAME):
+            how = "whole cuts" if whole else f"frames of {FRAME}"
+            log.warning("the table holds features of %s, whatever the [features] settings say", how)
+        config = config.changed("features", whole=whole, frame=FRAME)  # as raw signals must be cut
     if (only := config.features.only) != "all":
         if name := next((name for name in only if name not in table.features), None):
             raise JtoolError(f"features.only: {unknown('feature', name, table.features)}")

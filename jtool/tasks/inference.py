@@ -54,11 +54,10 @@ def initial_state(spec: Spec) -> Any:
 @partial(jax.jit, static_argnums=0)
 def step(spec: Spec, params: Params, tool_state: Any, cut: CutInput) -> tuple[Any, Prediction]:
     """The tool's state after `cut`, and the prediction for it."""
-    corrupt = corrupt_sensors(cut.features, params["typical"]).any()
-    unfamiliar = is_unfamiliar(params["scaler"], cut.features, spec.config.features.scaling)
-    cut = cut._replace(
-        features=without_dead_sensors(cut.features, params["typical"], spec.features)
-    )
+    typical, scaling = params["typical"], spec.config.features.scaling
+    cut = cut._replace(features=without_dead_sensors(cut.features, typical, spec.features))
+    corrupt = corrupt_sensors(cut.features, typical).any()
+    unfamiliar = is_unfamiliar(params["scaler"], cut.features, scaling)
     tool_state, prediction = TASKS[spec.config.task].step(spec, params, tool_state, cut, ~corrupt)
     return tool_state, prediction | {"flag": jax.numpy.where(corrupt, 2, unfamiliar)}
 

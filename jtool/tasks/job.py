@@ -18,8 +18,8 @@ from jtool.training.checkpoints import Checkpoint
 from jtool.training.steps import Variables
 
 _HANDLING = {
-    "duplicated cut": "a copy within one tool is kept",
-    "truncated": "used as far as it goes",
+    "duplicated cut": "kept, unless it is said to be left out",
+    "truncated": "used as far as it goes, unless it is corrupt",
     "missing values": "a missing feature is taken to be the training mean",
     "dead": "taken to be the training mean",
     "clipped flat": "used as recorded",
@@ -102,10 +102,10 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
     return Job(spec, known, table, typical)
 
 
-def name_faults(table: FeatureTable) -> None:
+def name_faults(table: FeatureTable, *, gaps: bool = True) -> None:
     """Say what else is wrong with the data, and what a run does about it."""
     for kind, words in summarise([*table.noticed, *table_findings(table)]):
-        if kind in _HANDLING:
+        if kind in _HANDLING and (gaps or kind != "gap"):
             log.warning("%s: %s; %s", kind, words, _HANDLING[kind])
 
 

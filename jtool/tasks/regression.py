@@ -113,7 +113,8 @@ def fit(
 
 
 def _remember(state: Running, cut: Any, departure: Any, decay: Any) -> Running:
-    kept = decay ** (cut - state.cut) * (state.weight > 0)
+    since = cut - state.cut  # a number that does not rise starts a new tool
+    kept = decay ** abs(since) * (since > 0)
     return Running(kept * state.total + departure, kept * state.weight + 1, cut)
 
 

@@ -7,20 +7,32 @@ import numpy as np
 
 from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable
-from jtool.data.extraction import extract_table
+from jtool.data.extraction import FRAME, extract_table
+from jtool.data.numbering import require_counts
 from jtool.data.rates import same_rate
 from jtool.errors import JtoolError
 from jtool.features import NAMES
-from jtool.runs.folder import Params, Spec, load_model
+from jtool.runs.folder import Params, Spec, learned_tools, load_model
 from jtool.tasks.examples import rows_by_tool
-from jtool.tasks.experiment import Experiment
+from jtool.tasks.experiment import Experiment, Learned
 from jtool.tasks.inference import needs_windows
 
 
 def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
-    """`dataset` with the run's rate and limits where it has none; another rate is refused."""
+    """`dataset` with the run's rate and limits where it has none; others are refused."""
     own, trained = dataset.facts, spec.facts
     require_same_rate(spec, own, dataset.name)
+    if spec.config.task != "state":
+        require_counts(dataset)
+    by_limit = spec.config.task == "rul" or (
+        spec.config.task == "state"
+        and not (trained.state_last_cuts or trained.state_wear_limits_mm)
+    )
+    if by_limit and own.wear_limit_mm not in (None, trained.wear_limit_mm):
+        raise JtoolError(
+            f"{dataset.name} has a wear limit of {own.wear_limit_mm} mm, but the run predicts for "
+            f"{trained.wear_limit_mm} mm; train with the limit that you need"
+        )
     if dataset.cuts:
         require_raw_signals(spec)
     elif needs_windows(spec):
@@ -59,6 +71,10 @@ def run_features(spec: Spec, dataset: Dataset) -> FeatureTable:
             f"{dataset.name}: the run needs the features of "
             + ("whole cuts (jtool features --whole)" if settings.whole else "frames (no --whole)")
         )
+    if dataset.table is not None and table.of_whole_cuts is False and settings.frame != FRAME:
+        raise JtoolError(
+            f"{dataset.name}: the run needs frames of {settings.frame}; give raw signals"
+        )
     sensors = places(spec.sensors, table.sensors, "sensor", dataset.name)
     features = places(spec.features, table.features, "feature", dataset.name)
     values = table.values[:, sensors][:, :, features]
@@ -71,6 +87,7 @@ def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str
     if missing := [entry for entry in needed if entry.casefold() not in have]:
         raise JtoolError(
             f"{name} lacks the run's {kind}s {', '.join(missing)}; it has {', '.join(given)}"
+            + (". If training renamed them with --sensor, give the same here" * (kind == "sensor"))
         )
     if kind == "sensor" and len(given) > len(needed):
         raise JtoolError(
@@ -80,12 +97,19 @@ def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str
     return [have.index(entry.casefold()) for entry in needed]
 
 
-def landmarks(experiment: Experiment) -> np.ndarray:
-    """A few rows of each tool that was learned from, to know it again under any name."""
+def learned(experiment: Experiment) -> Learned:
+    """The tools that the experiment's model, or the encoder that it starts from, learns from."""
     table = experiment.job.table
-    rows = [r[[0, len(r) // 2, -1]] for r in rows_by_tool(table.tools).values()]
-    own, earlier = table.values[np.concatenate(rows)], experiment.inherited
-    return own if earlier is None else np.concatenate([earlier, own])
+    tools = rows_by_tool(table.tools)
+    names = [_named(experiment, tool) for tool in tools]
+    rows = table.values[np.concatenate([r[[0, len(r) // 2, -1]] for r in tools.values()])]
+    if (earlier := experiment.inherited) is None:
+        return Learned(names, rows)
+    return Learned(sorted({*earlier.names, *names}), np.concatenate([earlier.landmarks, rows]))
+
+
+def _named(experiment: Experiment, tool: str) -> str:
+    return f"{tool} (simulated)" if experiment.dataset.simulated else tool
 
 
 def starting_from(experiment: Experiment, folder: Path) -> Experiment:
@@ -102,17 +126,20 @@ def starting_from(experiment: Experiment, folder: Path) -> Experiment:
         raise JtoolError(
             f"--init: {folder} has other [features] settings: {earlier.config.features}"
         )
+    require_same_rate(earlier, spec.facts, f"--init: {experiment.dataset.name}")
+    names = learned_tools(folder)
     known = _known_tools(params, experiment.table)
+    known |= {tool for tool in experiment.dataset.tools if _named(experiment, tool) in names}
     if leaked := known & set(experiment.split.test):
         raise JtoolError(
             f"--init: {folder} has learned from {', '.join(sorted(leaked))}, "
-            "which therefore cannot be held out"
+            "which therefore cannot be held out; if yours is another tool of that name, rename it"
         )
     if known & set(experiment.split.train) and spec.config.inference.folds:
         log.warning("intervals are assumed, not calibrated: %s has seen the training tools", folder)
         experiment = experiment.with_config(spec.config.changed("inference", folds=0))
     job = replace(experiment.job, start=params["network"]["members"])
-    return replace(experiment, job=job, inherited=params["landmarks"])
+    return replace(experiment, job=job, inherited=Learned(names, params["landmarks"]))
 
 
 def _known_tools(params: Params, table: FeatureTable) -> set[str]:

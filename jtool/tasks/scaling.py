@@ -46,12 +46,12 @@ def scale(scaler: Scaler, values: Any, kind: str) -> Any:
 
 
 def is_unfamiliar(scaler: Scaler, values: Any, kind: str) -> Any:
-    """Whether many features of one of a cut's sensors lie well outside the training range."""
+    """Whether many features of one of a cut's sensors are missing, or well outside training's."""
     xp = values.__array_namespace__()
     low, high = (_compress(scaler, xp.asarray(scaler[end]), kind) for end in ("low", "high"))
     margin = MARGIN * (high - low)
     compressed = _compress(scaler, values, kind, floor=False)
-    outside = (compressed < low - margin) | (compressed > high + margin)
+    outside = ~((low - margin <= compressed) & (compressed <= high + margin))
     return ((outside & (scaler["factor"] > 0)).mean(-1) > UNFAMILIAR_SHARE).any()
 
 

@@ -51,10 +51,11 @@ def test_faults_in_raw_files_are_named_and_survived(tmp_path):
     lines[4000:4020] = ["nan" + line[line.index(",") :] for line in lines[4000:4020]]
     gap.write_text("".join(lines))
     short.write_text("".join(short.read_text().splitlines(keepends=True)[:4000]))
+    (raw / "c2/c2/c_2_004.csv").write_text("")
     run = jtool.train("wear", raw, out=tmp_path / "faulty", settings=RIDGE)
     notes = "\n".join(run.metrics["notes"])
     assert "c6 cut 3: 20 values are not finite" in notes and "truncated: c1 cut 2" in notes
-    assert "corrupt" not in notes
+    assert "c_2_004.csv is empty" in notes and "is corrupt (" not in notes
     predicted = run.predictions["wear_pred_mm"]
     np.testing.assert_allclose(predicted, clean.predictions["wear_pred_mm"], atol=0.005)
     signals = np.loadtxt(gap, delimiter=",").T
@@ -104,6 +105,22 @@ def test_init_refuses_an_encoder_that_knows_the_held_out_tool_by_any_name(run, t
         )
 
 
+def test_init_refuses_an_encoder_that_knows_the_held_out_tools_name(run, tmp_path):
+    features, _ = toy_frames(seed=1)
+    with pytest.raises(JtoolError, match="has learned from a"):
+        jtool.train(
+            "rul", write_toy(tmp_path / "d", features), test="a", init=run, out=tmp_path / "r"
+        )
+
+
+def test_predict_refuses_another_wear_limit_but_needs_no_labels(run, toy, tmp_path):
+    with pytest.raises(JtoolError, match=r"0\.2 mm, but the run predicts for 0\.3"):
+        jtool.predict(run, toy, wear_limit=0.2)
+    without_unit = write_toy(tmp_path / "d", wear=toy_frames()[1].rename({"wear_mm": "wear"}))
+    rows = jtool.predict(run, without_unit, tools="c")
+    assert rows["rul_true"].is_null().all() and rows["rul_pred"].equals(run.predictions["rul_pred"])
+
+
 def test_predict_matches_columns_by_name_and_refuses_other_sensors(run, toy, tmp_path):
     features, _ = toy_frames()
     shuffled = features.select("tool", "cut", *features.columns[:1:-1]).rename(str.upper)
@@ -121,9 +138,15 @@ def test_files_and_their_feature_table_are_the_same_data(tmp_path):
     jtool.feature_table(raw, tmp_path / "frames.parquet")
     from_table = jtool.predict(run, tmp_path / "frames.parquet", tools="c6")
     assert from_table["wear_pred_mm"].equals(run.predictions["wear_pred_mm"])
+    jtool.feature_table(raw, raw / "features.csv")
+    for wear in raw.glob("c?/*_wear.csv"):
+        wear.rename(raw / wear.name)
     jtool.feature_table(raw / "c6", tmp_path / "whole.csv", whole=True)
     with pytest.raises(JtoolError, match="no --whole"):
         jtool.predict(run, tmp_path / "whole.csv")
+    other = RIDGE | {"features.frame": 64}
+    of_table = jtool.train("wear", raw / "features.csv", out=tmp_path / "of-table", settings=other)
+    assert jtool.predict(of_table, raw, tools="c6").equals(of_table.predictions)
     with pytest.raises(JtoolError, match=r"1000 Hz.*50000 Hz"):
         jtool.predict(run, raw, sample_rate=1000)
 

@@ -41,6 +41,7 @@ def test_bad_input_is_one_line_and_a_failure(tmp_path):
 
 def test_from_simulation_to_prediction(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    assert invoke("--version").startswith("jtool 0.")
     invoke("simulate", "raw", "--cuts", 6, "--samples", 4000)
     assert "c6" in invoke("inspect", "raw", "--plot", "raw.png")
     invoke("features", "raw", "--out", "table.csv", "--sensor", "force_x=feed")

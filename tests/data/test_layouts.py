@@ -239,3 +239,9 @@ def test_real_data(real_data):
     assert (len(nasa.tools), len(nasa.cuts)) == (16, 167)
     assert sum(len(wear.cuts) for wear in nasa.wear.values()) == 167 - 21
     assert nasa.cuts[0].read().values.shape == (5, 9000)
+
+
+@pytest.mark.parametrize("name", ["001_T7", "T7_001_8000rpm", "c_4_001", "T07_1"])
+def test_a_lone_file_is_numbered_as_it_will_be_among_others(name, tmp_path):
+    (tmp_path / f"{name}.csv").write_text("1,2\n")
+    assert list(list_cuts(tmp_path)) == [1]

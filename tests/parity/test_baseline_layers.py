@@ -8,7 +8,7 @@ import pytest
 
 from jtool.graphs import dense_graphs
 from jtool.nn.baseline_convolutions import GatConv, GcnConv, GraphConv, HalvingConv
-from jtool.nn.sequences import GruStates, LstmStates, TgcnStates
+from jtool.nn.recurrent import GruStates, LstmStates, TgcnStates
 
 torch = pytest.importorskip("torch")
 gnn = pytest.importorskip("torch_geometric.nn")

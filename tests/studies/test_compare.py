@@ -16,7 +16,7 @@ from jtool.report import markup
 from jtool.studies import cost, plan, statistics
 from jtool.tasks.experiment import Experiment
 from jtool.training import loop
-from tests.toy import PLAIN, as_options
+from tests.toy import PLAIN, as_options, write_toy
 
 OWN_ENCODER = Path(__file__).parents[2] / "examples" / "own_encoder.py"
 STUDY = f"""
@@ -58,7 +58,8 @@ def test_every_study_resolves_to_different_variants(path, quick):
 
 def test_a_study_can_extend_another_and_names_its_typos(tmp_path):
     path = tmp_path / "mine.toml"
-    path.write_text('extends = "rul-models"\n[[variants]]\nname = "mine"\n')
+    path.write_text('extends = "rul-models"\nquick.seeds = 1\n[[variants]]\nname = "mine"\n')
+    assert plan.load_study(path).quick.settings == plan.load_study("rul-models").quick.settings
     assert [variant.name for variant in plan.load_study(path).variants[-2:]] == [
         "jtool rul",
         "mine",
@@ -90,6 +91,8 @@ def test_finished_runs_are_kept_and_other_studies_refused(done, study, toy, monk
     assert jtool.compare(study, toy, out=done.folder, **SIZE).results.equals(done.results)
     with pytest.raises(jtool.JtoolError, match="differs from this one in: quick"):
         jtool.compare(study, toy, out=done.folder, quick=True, **SIZE)
+    with pytest.raises(jtool.JtoolError, match="differs from this one in: data"):
+        jtool.compare(study, write_toy(done.folder.parent / toy.name), out=done.folder, **SIZE)
     with pytest.raises(jtool.JtoolError, match="no study's folder"):
         jtool.compare(study, toy, out=toy, **SIZE)
 
@@ -103,6 +106,8 @@ def test_a_failed_run_shows_as_failed(study, toy, tmp_path, monkeypatch):
         return fit(self, seeds, **options)
 
     monkeypatch.setattr(Experiment, "fit", diverging)
+    with pytest.raises(jtool.JtoolError, match="u has no label"):  # which must not claim the folder
+        jtool.compare(study, toy, out=tmp_path, test="u")
     comparison = jtool.compare(study, toy, out=tmp_path, **SIZE)
     failed = comparison.results.filter(status="failed")
     assert failed.select(*KEYS, "rmse").rows() == [("ridge & <b>", "c", 1, None)]

@@ -92,6 +92,27 @@ def test_odd_held_out_cuts_are_flagged_and_stay_sound(toy, tmp_path):
     np.testing.assert_allclose(dead["rul_pred"], usual["rul_pred"], atol=0.5)
 
 
+def test_a_lost_sensor_is_flagged_and_a_dead_cut_is_corrupt(tmp_path):
+    _, lost = run(write_toy(tmp_path / "lost", changed("c", [5], "force.", None)), RIDGE)
+    _, dead = run(write_toy(tmp_path / "dead", changed("c", [5], ".", 0.0)), RIDGE)
+    assert (lost["flag"][4], dead["flag"][4]) == ("unfamiliar", "corrupt")
+
+
+@pytest.mark.parametrize(
+    ("in_files", "in_labels", "words"),
+    [
+        (pl.col("cut") + 100_000, pl.col("cut"), "counts no cuts"),
+        (pl.col("cut") - 1, pl.col("cut"), "run from 0 to 29"),
+        (pl.int_range(pl.len()) + 1, pl.int_range(pl.len()) + 1, "run on from tool to tool"),
+    ],
+)
+def test_numbers_that_count_no_cuts_are_refused(in_files, in_labels, words, tmp_path):
+    features, wear = toy_frames()
+    frames = features.with_columns(cut=in_files), wear.with_columns(cut=in_labels)
+    with pytest.raises(JtoolError, match=words):
+        run(write_toy(tmp_path / "data", *frames), RIDGE)
+
+
 def test_config_edges_are_directed_and_weighted(toy):
     def weights(edges):
         config = load_config("rul", {"graph.edges": edges})
