@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from jtool.data.dataset import Dataset
-from jtool.data.layouts import open_dataset
+from jtool.data.layouts import open_dataset, without_empty_files
 from jtool.errors import JtoolError
 
 PathLike = str | os.PathLike[str]
@@ -33,7 +33,8 @@ def dataset_at(
         raise TypeError(f"unexpected keyword argument {extra.pop()!r}")
     if data is not None:
         options["sensors"] = as_names(options.get("sensors", ()))
-        return open_dataset(Path(data), labels=labels, strict=strict, **options)
+        dataset = open_dataset(Path(data), labels=labels, strict=strict, **options)
+        return without_empty_files(dataset) if strict else dataset
     from jtool.data.simulator import simulated_dataset
 
     if options.get("sample_rate") is not None or options.get("sensors"):

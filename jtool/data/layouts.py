@@ -16,7 +16,7 @@ from jtool.data.sensors import parse_choices, sources
 from jtool.data.signals import FileCut
 from jtool.errors import JtoolError
 
-__all__ = ["HMOTP", "PHM2010", "list_cuts", "open_dataset"]
+__all__ = ["HMOTP", "PHM2010", "list_cuts", "open_dataset", "without_empty_files"]
 
 PHM2010 = Facts(
     sample_rate_hz=50_000.0,
@@ -71,7 +71,6 @@ def open_dataset(
             FileCut(file, tool_name(folder), number, facts.sensors, tuple(sensors))
             for folder, files in tools.items()
             for number, file in files.items()
-            if _has_content(file)
         )
         dataset = _with_cuts(dataset, cuts, strict)
         names = tuple(sources(facts.sensors or (), sensors)) or None
@@ -95,10 +94,15 @@ def open_dataset(
         return replace(dataset, wear_error=str(error))
 
 
-def _has_content(file: Path) -> bool:
-    if empty := file.is_file() and not file.stat().st_size:
-        log.warning("%s is empty: left out", file)
-    return not empty
+def without_empty_files(dataset: Dataset) -> Dataset:
+    """`dataset` less the cuts whose recording never started, unless that would leave none."""
+    files = [cut for cut in dataset.cuts if isinstance(cut, FileCut)]
+    empty = {cut for cut in files if cut.path.is_file() and not cut.path.stat().st_size}
+    if len(empty) == len(files):
+        return dataset
+    for cut in sorted(empty, key=files.index):
+        log.warning("%s is empty: left out", cut.path)
+    return replace(dataset, cuts=tuple(cut for cut in files if cut not in empty))
 
 
 def _with_cuts(dataset: Dataset, cuts: tuple[FileCut, ...], strict: bool) -> Dataset:

@@ -58,6 +58,7 @@ def without_dead_sensors(values: Any, typical: Any, features: Sequence[str]) -> 
     if not {"std", "rms"} <= set(features):
         return values
     xp = values.__array_namespace__()
-    relative = values / xp.broadcast_to(xp.where(typical > 0, typical, xp.nan), values.shape)
-    std, rms = (relative[..., features.index(name), None] for name in ("std", "rms"))
-    return xp.where((std < 1e-6) & (rms <= 1), xp.nan, values)
+    typical = xp.broadcast_to(typical, values.shape)
+    std, rms = (slice(i, i + 1) for i in map(features.index, ("std", "rms")))
+    dead = (values[..., std] < 1e-6 * typical[..., std]) & (values[..., rms] <= typical[..., rms])
+    return xp.where(dead, xp.nan, values)
