@@ -80,6 +80,7 @@ def compare(
     size = f"{seeds} seeds, width {base.model.width}, {base.train.epochs} epochs"
     size += " (quick size)" if quick and described.quick.settings else ""
     write_frame(frame, folder / "results.csv")
+    write_frame(statistics.predictions_frame(results), folder / "predictions.csv")
     groups = statistics.grouped(arms, results)
     return Comparison(folder, frame, write_results(folder, described.title, size, dataset, groups))
 

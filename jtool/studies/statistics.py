@@ -10,6 +10,7 @@ from scipy import stats
 from jtool.studies.plan import Arm
 from jtool.studies.runner import Result
 
+_KEYS = ("variant", "tool", "seed", "case")
 METRICS = {  # the first is the one that variants are paired on
     "rul": ("rmse", "mae", "mape", "coverage", "interval_width"),
     "wear": ("rmse", "mae", "mape", "coverage", "interval_width"),
@@ -79,7 +80,7 @@ def difference(runs: Runs, reference: Runs, metric: str) -> Difference | None:
 def results_frame(results: Sequence[Result]) -> pl.DataFrame:
     """A row per run: `results.csv`."""
     rows = [
-        {key: run[key] for key in ("variant", "tool", "seed", "case", "status")}
+        {key: run[key] for key in (*_KEYS, "status")}
         | {k: v for k, v in run.get("scores", {}).items() if not isinstance(v, dict | list)}
         | run.get("cost", {})
         | {"error": run.get("error")}
@@ -87,7 +88,23 @@ def results_frame(results: Sequence[Result]) -> pl.DataFrame:
     ]
     frame = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"error": pl.String})
     frame = frame.select(pl.exclude("error"), "error")
-    return frame if any(run["case"] for run in results) else frame.drop("case")
+    return _with_case_if_any(frame)
+
+
+def predictions_frame(results: Sequence[Result]) -> pl.DataFrame:
+    """A row per cut of each finished run: `predictions.csv`."""
+    frames = [
+        pl.DataFrame({key: run[key] for key in _KEYS} | run["predictions"])
+        for run in results
+        if run["status"] == "ok"
+    ]
+    return (
+        _with_case_if_any(pl.concat(frames, how="vertical_relaxed")) if frames else pl.DataFrame()
+    )
+
+
+def _with_case_if_any(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame if (frame["case"] != "").any() else frame.drop("case")
 
 
 def _half_width(values: np.ndarray) -> float:

@@ -73,6 +73,11 @@ def test_a_row_per_run_in_every_format(done):
     rows = pl.read_csv(done.folder / "results.csv")
     assert rows.columns[:3] == KEYS and len(rows.unique(KEYS)) == 3 * 2 * 3
     assert (rows["status"] == "ok").all() and rows.filter(variant="own")["rmse"].n_unique() == 6
+    cuts = pl.read_csv(done.folder / "predictions.csv")
+    rmse = ((pl.col("rul_true") - pl.col("rul_pred")) ** 2).mean().sqrt()
+    np.testing.assert_allclose(
+        cuts.group_by(KEYS, maintain_order=True).agg(rmse)[:, -1], rows["rmse"]
+    )
     assert "ridge &amp; &lt;b&gt;" in (done.folder / "report.html").read_text()
     assert r"ridge \& \textless{}b" in (done.folder / "results.tex").read_text()
     assert r"ridge \& \<b\>" in (done.folder / "results.md").read_text()
