@@ -139,7 +139,7 @@ def _with_networks(
         log.info("pre-training on %s", ", ".join(f"{t} ({n} cuts)" for t, n in counts.items()))
         checkpoint = job.checkpoint("pre-training")
         pretrained = pretraining.pretrain(spec, examples, unlabeled, run_seeds, checkpoint)
-        start = {name: {"encoder": tree} for name, tree in pretrained.variables.items()}
+        start = {name: {"encoder": tree} for name, tree in pretrained.variables.items() if tree}
     fit = supervised.train_regressors(
         spec,
         examples,

@@ -43,6 +43,13 @@ def test_pretraining_makes_the_indicator_rise_on_a_tool_it_never_saw(toy, tmp_pa
     assert run.metrics["pretraining"]["indicator"]["c"]["rank_correlation"] > 0.8
 
 
+def test_an_encoder_without_batch_statistics_is_pretrained_stored_and_loaded(toy, tmp_path):
+    settings = TINY | {"model.encoder": "lstm", "inference.folds": 0}
+    run = jtool.train("rul", toy, test="c", out=tmp_path, settings=settings)
+    assert "pretraining" in run.metrics
+    assert jtool.predict(run, toy, tools="c").equals(run.predictions)
+
+
 def test_faults_in_raw_files_are_named_and_survived(tmp_path):
     raw = jtool.simulate(tmp_path / "raw", cuts=6, samples=8000)
     clean = jtool.train("wear", raw, out=tmp_path / "clean", settings=RIDGE)
