@@ -5,11 +5,13 @@ the node's features. Distances count as data: no gradient flows through them.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
@@ -18,6 +20,7 @@ from jtool.errors import JtoolError
 SHRINKAGE = 0.5
 MIN_SHRINKAGE = 1e-3  # below it, float32 no longer tells the distances apart
 BLOCK_VALUES = 2**20  # windows of this many values in all stay in a CPU's cache
+STRIPS = 16
 FEW = 16  # up to so many rows, XLA's CPU matrix product is slower than a product per row
 
 Pairs = Float[Array, "*batch sensor sensor"]
@@ -80,19 +83,29 @@ def _sums(x: Array, shift: Array, *, by_rows: bool = False) -> tuple[Array, Pair
     return z.sum(-1), jnp.matmul(z, z.mT, precision="highest")
 
 
+def _sums_by_strips(x: Array, shift: Array) -> tuple[Array, Pairs]:
+    """Only one triangle of the products, folded elementwise onto a strip before it is summed."""
+    sensors = x.shape[1]
+    strips = jnp.split(jax.lax.optimization_barrier(x - shift), STRIPS, axis=-1)
+    diagonals = [sum(z[:, : sensors - gap] * z[:, gap:] for z in strips) for gap in range(sensors)]
+    totals = jnp.concatenate([sum(strips), *diagonals], axis=1).sum(-1)
+    p, q = np.indices((sensors, sensors))
+    starts = sensors + np.cumsum([0, *range(sensors, 1, -1)])
+    return totals[:, :sensors], totals[:, starts[abs(p - q)] + np.minimum(p, q)]
+
+
 def _sums_in_blocks(x: Array, shift: Array) -> tuple[Array, Pairs]:
-    """The last block overlaps the one before: `lax.map` would copy `x` to split off a rest."""
-    count, sensors, _ = x.shape
-    blocks = max(1, min(count, math.ceil(x.size / BLOCK_VALUES)))
-    size = math.ceil(count / blocks)
-
-    def add_block(index: Array, results: tuple[Array, Pairs]) -> tuple[Array, Pairs]:
-        take = partial(jax.lax.dynamic_slice_in_dim, start_index=index * size, slice_size=size)
-        put = partial(jax.lax.dynamic_update_slice_in_dim, start_index=index * size, axis=0)
-        return jax.tree.map(put, results, _sums(take(x), take(shift), by_rows=sensors <= FEW))
-
-    empty = jnp.zeros((count, sensors), x.dtype), jnp.zeros((count, sensors, sensors), x.dtype)
-    return jax.lax.fori_loop(0, blocks, add_block, empty)
+    """A gather takes each block: XLA would fuse a slice into its uses, and then not vectorise."""
+    count, sensors, values = x.shape
+    sums: Callable[..., tuple[Array, Pairs]] = partial(_sums, by_rows=sensors <= FEW)
+    if sensors <= FEW and values >= STRIPS**2 and values % STRIPS == 0:
+        sums = _sums_by_strips
+    blocks = min(count, math.ceil(x.size / BLOCK_VALUES))
+    if blocks <= 1:
+        return sums(x, shift)
+    numbers = jnp.arange(blocks * math.ceil(count / blocks)).reshape(blocks, -1)
+    found = jax.lax.map(lambda n: sums(*(a.at[n].get(mode="clip") for a in (x, shift))), numbers)
+    return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[:count], found)
 
 
 def _mean_squared_gaps(mean: Array, covariance: Pairs) -> Pairs:
