@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jtool.features.numerics import ratio, root
+from jtool.features.numerics import extremes, ratio, root
 
 Terms = Callable[[Array, Array], Sequence[Array]]  # values and their column numbers → summands
 Sums = Callable[[Terms, Array], Array]  # → each summand's sum over the columns, [term, row]
@@ -58,7 +58,7 @@ def moments(
         return values if length is None else jnp.where(column < count, values, 0)
 
     first = x[:, :1]
-    high, low = x.max(1), x.min(1)
+    high, low = extremes(x)
     unit = lax.stop_gradient(jnp.where(high > low, high - low, jnp.where(high == 0, 1, abs(high))))
     gain = (1 / unit)[:, None]
 

@@ -29,3 +29,20 @@ def root(x: Array) -> Array:
 def _root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     value = root(*primals)
     return value, tangents[0] * ratio(jnp.full_like(value, 0.5), value)
+
+
+@jax.custom_jvp
+def extremes(x: Array) -> tuple[Array, Array]:
+    """Each row's maximum and minimum."""
+    return x.max(1), x.min(1)
+
+
+@extremes.defjvp
+def _extremes_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple, tuple]:
+    """The usual rule divides by how many values equal the extreme.
+
+    Where XLA computes a caller's signal twice, with other rounding, none does.
+    """
+    (x,), (dx,) = primals, tangents
+    rows = jnp.arange(len(x))
+    return extremes(x), (dx[rows, x.argmax(1)], dx[rows, x.argmin(1)])
