@@ -24,7 +24,7 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(min_rounds=5, max_rounds=15, budget_s=4, process_budget_s=30, sample_s=0.03)
-QUICK = Effort(min_rounds=3, max_rounds=5, budget_s=1.5, process_budget_s=8, sample_s=0.02)
+QUICK = Effort(min_rounds=2, max_rounds=5, budget_s=1.5, process_budget_s=8, sample_s=0.02)
 
 
 @dataclass

@@ -24,15 +24,15 @@ Wrap = Callable[[Callable], Callable]  # what a caller does to `extract`
 def cases(quick: bool) -> list[Case]:
     long, windows = (16, 7, 131_072), (2048, 7, 1024)
     widths = [
-        _case("features-windows/3-sensors", (2048, 3, 1024)),
-        _case("features-windows/32-sensors", (512, 32, 1024)),
-        _case("features-windows/256-points", (8192, 7, 256)),
         _case("features-windows/one-window", (1, 7, 1024)),
-        _case("features-windows/under-jit", windows, jax.jit),
         _case("features-windows/under-vmap", windows, jax.vmap),
     ]
     if not quick:
         widths += [
+            _case("features-windows/3-sensors", (2048, 3, 1024)),
+            _case("features-windows/32-sensors", (512, 32, 1024)),
+            _case("features-windows/256-points", (8192, 7, 256)),
+            _case("features-windows/under-jit", windows, jax.jit),
             _case("features-windows/ten-times", (20_480, 7, 1024)),
             _case("features-long/3-sensors", (16, 3, 131_072)),
             _case("features-long/32-sensors", (4, 32, 131_072)),

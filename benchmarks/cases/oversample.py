@@ -20,7 +20,7 @@ MAJORITY = 1
 
 
 def cases(quick: bool) -> list[Case]:
-    rows = 10_000 if quick else 20_000
+    rows = 5_000 if quick else 20_000
     return [
         Case(
             name="oversample",

@@ -16,14 +16,13 @@ from jtool.graphs.pog import TIE, Thresholds, fit_thresholds, pog_adjacency
 
 def cases(quick: bool) -> list[Case]:
     """The paper's size, then sizes that nothing was tuned on."""
-    count = 640 if quick else 6400
-    return [
-        _case("pog-graphs", (6400, 7, 1024), target=2),
-        _case("pog-graphs/3-sensors", (count, 3, 1024)),
-        _case("pog-graphs/32-sensors", (count // 4, 32, 1024)),
-        _case("pog-graphs/256-points", (count, 7, 256)),
+    sizes = [
         _case("pog-graphs/one-window", (1, 7, 1024)),
+        _case("pog-graphs/3-sensors", (6400, 3, 1024)),
+        _case("pog-graphs/32-sensors", (1600, 32, 1024)),
+        _case("pog-graphs/256-points", (6400, 7, 256)),
     ]
+    return [_case("pog-graphs", (6400, 7, 1024), target=2), *(sizes[:1] if quick else sizes)]
 
 
 def _case(name: str, shape: tuple[int, int, int], target: float = 1) -> Case:

@@ -43,7 +43,7 @@ def cases(quick: bool) -> list[Case]:
         tolerance=0.3 if quick else 0.1,
         whole_process=True,
     )
-    return [training, _prediction(True, quick), _prediction(False, quick)]
+    return [training, _prediction(True, quick), *([] if quick else [_prediction(False, quick)])]
 
 
 def _train(module: list[str], epochs: int) -> Side:
@@ -78,7 +78,7 @@ def _simulated_table() -> tempfile.TemporaryDirectory:
 def _products(epochs: int) -> Side:
     work = steps.Work("sage-topk", 256)
     step = steps.floor_side(work).run
-    return Side(lambda: [step() for _ in range(epochs * ROWS // work.batch)])
+    return Side(lambda: [step() for _ in range(epochs * ROWS // (steps.BLOCK * work.batch))])
 
 
 @cache
@@ -87,6 +87,8 @@ def _trained(whole: bool) -> Trained:
     settings = {"features.whole": whole, "train.epochs": 5, "pretrain.criterion": "none"}
     dataset = simulator.simulated_dataset(cuts=8, samples=SAMPLES // 2)
     (trained,) = prepare(load_config("rul-paper", settings), dataset, []).fit([0])
+    # Small inputs keep the scores off tanh's plateau, where PyG ranks them as ties.
+    trained.params["scaler"]["factor"] *= 0.1
     return trained
 
 
