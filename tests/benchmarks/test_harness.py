@@ -73,7 +73,7 @@ def test_rows_compare_medians_without_compilation(clock, run, tmp_path):
 
 def test_sides_take_turns(clock):
     timing.measure(clock.case(peers={"torch": clock.side(0.4)}), timing.QUICK)
-    assert [call.seconds for call in clock.calls] == [0.1, 0.4, 0.05] * 4
+    assert [call.seconds for call in clock.calls] == [0.1, 0.4, 0.05] * 3  # a check, two rounds
 
 
 def test_short_calls_are_batched(clock):
