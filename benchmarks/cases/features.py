@@ -12,7 +12,6 @@ import numpy as np
 from benchmarks.case import Case, Side
 from benchmarks.device import on_gpu, synchronize, torch_device
 from jtool.features import extract
-from jtool.features.windows import BLOCK
 
 RATE = 50_000.0
 TARGETS = {"numpy": 3.0, "torch": 2.0, "torch-compile": 1.2}
@@ -91,7 +90,7 @@ def _torch(shape: Shape, *, compiled: bool = False) -> Side:
 def _fft(shape: Shape) -> Side:
     """One FFT a program: XLA then gives it every core. On a CPU, a cache-sized block at a time."""
     rows = _signals(shape).reshape(-1, shape[-1])
-    step = len(rows) if on_gpu() else max(16, 2 * BLOCK // shape[-1])
+    step = len(rows) if on_gpu() else max(16, 2**20 // shape[-1])
     blocks = [jnp.asarray(rows[first : first + step]) for first in range(0, len(rows), step)]
     rfft = jax.jit(jnp.fft.rfft)
 

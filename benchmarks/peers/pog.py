@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor
 
-from jtool.graphs.distances import BLOCK_VALUES, SHRINKAGE
+from jtool.graphs.distances import SHRINKAGE
 from jtool.graphs.pog import LEVEL, MIN_WEIGHT, TIE
+
+BLOCK_VALUES = 2**20
 
 
 def centred_gram(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jtool.data.windows import as_samples
-from jtool.features import chirp, extract
+from jtool.features import extract, prefix
 from jtool.features.cuts import enough, without_gaps
 from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
 from jtool.runs.folder import Spec
@@ -49,9 +49,9 @@ def _framed_features(signals: Array, start: Array, length: Array, rate: float, f
     symbolic = jax.export.is_symbolic_dim(samples)
 
     def of_short_section() -> Array:
-        place = jnp.arange(chirp.capacity(min(frame, samples)))
+        place = jnp.arange(prefix.capacity(min(frame, samples)))
         padded = signals[:, start + jnp.where(place < length, place, 0)]
-        return chirp.extract_prefix(padded, length, jnp.float32(rate))
+        return prefix.extract_prefix(padded, length, jnp.float32(rate))
 
     def of_batch(numbers: Array) -> Array:
         """These frames' part of the mean, and in a last column how many of them count."""

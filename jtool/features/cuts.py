@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 
 from jtool.errors import JtoolError
-from jtool.features import chirp
+from jtool.features import prefix
 from jtool.features.names import NAMES
 from jtool.features.section import cutting_section
-from jtool.features.windows import BLOCK, extract
+from jtool.features.windows import extract
 
+_FRAME_BATCH = 2**19  # samples in a call
 _CALLS_AHEAD = 16  # calls that are under way at once
 _WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 
@@ -22,18 +23,18 @@ _WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
     """Features `[sensor, 30]` of the whole record, at its own length."""
     sensors, length = values.shape
-    if length > chirp.LONGEST:
+    if length > prefix.LONGEST:
         raise JtoolError(
-            f"{length:,} samples are too many to take whole (at most {chirp.LONGEST:,}); "
+            f"{length:,} samples are too many to take whole (at most {prefix.LONGEST:,}); "
             "extract the features by frames"
         )
-    room = chirp.capacity(length)
+    room = prefix.capacity(length)
     batch = sensors if sensors * room <= _WHOLE_BATCH else 1
     parts = []
     for rows in np.split(values, sensors // batch):
         buffer = _device_buffer(batch, room)
         buffer[:, :length], buffer[:, length:] = rows, rows[:, :1]
-        parts.append(np.asarray(chirp.extract_prefix(buffer, length, np.float32(sample_rate))))
+        parts.append(np.asarray(prefix.extract_prefix(buffer, length, np.float32(sample_rate))))
     return np.concatenate(parts)
 
 
@@ -49,7 +50,7 @@ def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.nd
     start += spare // 2
     sensors = len(values)
     frames = values[:, start : start + count * frame].reshape(sensors, count, frame)
-    batch = max(1, BLOCK // (sensors * frame))
+    batch = max(1, _FRAME_BATCH // (sensors * frame))
 
     def begin(first: int) -> tuple[Array, int]:
         piece = frames[:, first : first + batch]

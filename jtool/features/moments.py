@@ -14,7 +14,7 @@ from jtool.features.numerics import extremes, ratio, root
 
 Terms = Callable[[Array, Array], Sequence[Array]]  # values and their column numbers → summands
 Sums = Callable[[Terms, Array], Array]  # → each summand's sum over the columns, [term, row]
-Transform = Callable[[Array], Sequence[Array]]  # rows → their real DFT, in `array_split`'s runs
+Transform = Callable[[Array], Array]  # rows → their real DFT
 
 
 class Moments(NamedTuple):
@@ -30,21 +30,23 @@ class Moments(NamedTuple):
     # The means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴, for d = f − centroid and e = s / level − 1.
     spectrum: Array
 
+    @classmethod
+    def unstack(cls, stack: Array) -> "Moments":
+        """The inverse of `jnp.vstack`."""
+        mean, high, low, unit, level, centroid = (stack[i] for i in (0, 1, 2, 3, 9, 10))
+        return cls(mean, high, low, unit, stack[4:9], level, centroid, stack[11:])
+
 
 def plain_sums(terms: Terms, x: Array, start: int = 0) -> Array:
     """The sums as they are defined, over the columns from `start` on."""
     return jnp.stack([term.sum(1) for term in terms(x[:, start:], _columns(x)[:, start:])])
 
 
-def plain_rfft(x: Array) -> Sequence[Array]:
-    return [jnp.fft.rfft(x)]
-
-
 def moments(
     x: Array,
     length: Array | None = None,
     *,
-    transform: Transform = plain_rfft,
+    transform: Transform = jnp.fft.rfft,
     sums: Sums = plain_sums,
 ) -> Moments:
     """The moments of `x[:, :length]`, where later columns repeat the first.
@@ -54,7 +56,7 @@ def moments(
     samples = x.shape[1] if length is None else length
     n, k = jnp.asarray(samples, x.dtype), jnp.asarray(samples // 2 + 1, x.dtype)
 
-    def keep(values: Array, column: Array, count: Array | int) -> Array:
+    def within(values: Array, column: Array, count: Array | int) -> Array:
         return values if length is None else jnp.where(column < count, values, 0)
 
     first = x[:, :1]
@@ -63,18 +65,17 @@ def moments(
     gain = (1 / unit)[:, None]
 
     # Measured from the first sample, an offset drops out and a constant is exactly 0.
-    runs = transform(x - first)
-    shift = jnp.concatenate([run[:, :1].real for run in runs]) / n
+    dft = transform(x - first)
+    shift = dft[:, :1].real / n
     mean = first + shift
 
     def signal_terms(x: Array, column: Array) -> Sequence[Array]:
-        z = keep((x - first - shift) * gain, column, samples)
-        size, square = keep(jnp.abs(x), column, samples), z * z
+        z = within((x - first) * gain - shift * gain, column, samples)
+        size, square = within(jnp.abs(x), column, samples), z * z
         return square, square * z, square * square, size, root(size)
 
-    gains = jnp.array_split(gain / n, len(runs))
-    lines = jnp.concatenate([_magnitude(r[:, 1:], g) for r, g in zip(runs, gains, strict=True)])
-    lines = keep(lines, _columns(lines), samples // 2)
+    lines = _magnitude(dft[:, 1:], gain / n)
+    lines = within(lines, _columns(lines), samples // 2)
 
     def over_spectrum(terms: Callable[[Array, Array, Array], Sequence[Array]]) -> Array:
         """Line 0 is the mean, and stands apart, which also leaves a round number of lines."""
@@ -90,7 +91,7 @@ def moments(
 
     def spectrum_terms(s: Array, f: Array, column: Array) -> Sequence[Array]:
         d = f - centroid[:, None]
-        e = keep((s - level[:, None]) * per_level, column, samples // 2)
+        e = within((s - level[:, None]) * per_level, column, samples // 2)
         sd2, e2 = s * d * d, e * e
         return sd2, sd2 * d, sd2 * d * d, s * root(jnp.abs(d)), e2, e2 * e, e2 * e2
 

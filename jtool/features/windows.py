@@ -2,17 +2,18 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
+from jtool.backend import on_cpu
 from jtool.features import cpu
 from jtool.features.formulas import describe, in_hertz
-from jtool.features.moments import Moments, moments
+from jtool.features.moments import Moments, Sums, moments
 from jtool.features.names import NAMES
+from jtool.lanes import SMALL, Keep
 
-BLOCK = 2**19  # samples at a time on a CPU, so that no pass but the first leaves the cache
-_SMALL = 2**16  # below this, the plain form is as fast and compiles sooner
-_FFT_ROWS = 8  # each of two FFTs fills its vector registers with four rows
+_BLOCK = 2**17  # samples on a core at a time, so that no pass but the first leaves the cache
+_FFT_ROWS = 4  # the FFT fills its vector registers with four rows
 
 
 @jax.jit
@@ -47,23 +48,16 @@ def _plain(rows: Array) -> Array:
 
 @jax.custom_batching.custom_vmap
 def _blocked(rows: Array) -> Array:
-    count, samples = rows.shape
-    if rows.size < _SMALL or not cpu.on_cpu():
+    if rows.size < SMALL or not on_cpu():
         return _plain(rows)
 
-    def fast(block: Array) -> Moments:
-        return moments(_floating(block), transform=cpu.paired_rfft, sums=cpu.strip_sums)
+    def of_block(block: Array, keep: Keep, sums: Sums) -> Moments:
+        return moments(_floating(block), transform=lambda z: keep(jnp.fft.rfft(keep(z))), sums=sums)
 
-    def join(blocks: Array) -> Array:
-        return jnp.moveaxis(blocks, 0, -2).reshape(*blocks.shape[1:-1], -1)[..., :count]
-
-    steps = -(-count // max(BLOCK // samples, _FFT_ROWS))
-    if steps == 1:
-        return describe(fast(rows), samples).ravel()
-    # A gather, since XLA would fuse a dynamic slice into each pass and then not vectorise it.
-    numbers = jnp.arange(steps * -(-count // steps)).reshape(steps, -1)
-    found = lax.map(lambda picked: fast(rows.at[picked].get(mode="clip")), numbers)
-    return describe(jax.tree.map(join, found), samples).ravel()
+    count, samples = rows.shape
+    group = _FFT_ROWS if count > _FFT_ROWS else 1
+    found = cpu.moments_by_blocks(of_block, rows, _BLOCK // samples, group=group)
+    return describe(found, samples).ravel()
 
 
 @_blocked.def_vmap

@@ -4,8 +4,6 @@ A window is `[sensor, value]`, under any leading axes. Each sensor is a node, an
 the node's features. Distances count as data: no gradient flows through them.
 """
 
-import math
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,15 +13,18 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
+from jtool.backend import apart, on_cpu
 from jtool.errors import JtoolError
+from jtool.lanes import Keep, map_blocks
 
 SHRINKAGE = 0.5
 MIN_SHRINKAGE = 1e-3  # below it, float32 no longer tells the distances apart
-BLOCK_VALUES = 2**20  # windows of this many values in all stay in a CPU's cache
+BLOCK_VALUES = 2**17  # windows of this many values in all stay in a core's cache
 STRIPS = 16
 FEW = 16  # up to so many rows, XLA's CPU matrix product is slower than a product per row
 
 Pairs = Float[Array, "*batch sensor sensor"]
+Columns = Float[Array, "sensor sensor window"]
 
 
 class Distances(NamedTuple):
@@ -42,24 +43,34 @@ def sensor_distances(windows: ArrayLike, *, shrinkage: float = SHRINKAGE) -> Dis
     where `S` is the covariance of the window's `n` nodes, which has `n − 1` directions. Under `S`
     itself all nodes would lie equally far apart.
     """
+    found = distances_by_window(windows, shrinkage)
+    return Distances(*(windows_first(pairs, np.shape(windows)[:-2]) for pairs in found))
+
+
+def distances_by_window(windows: ArrayLike, shrinkage: float) -> Distances:
+    """The same as `[sensor, sensor, window]`, along whose last axis the arithmetic vectorises."""
     x = jax.lax.stop_gradient(jnp.asarray(windows))
     if x.ndim < 2 or 0 in x.shape[-2:]:
         raise JtoolError(f"windows must have shape [..., sensor, value], not {x.shape}")
     if not MIN_SHRINKAGE <= shrinkage <= 1:
         raise JtoolError(f"shrinkage must lie between {MIN_SHRINKAGE} and 1, not {shrinkage}")
-    *batch, sensors, values = x.shape
+    sensors, values = x.shape[-2:]
     x = x.astype(jnp.promote_types(x.dtype, jnp.float32)).reshape(-1, sensors, values)
 
     mean, covariance = _moments(x)
     squared = _mean_squared_gaps(mean, covariance)
     scale = reciprocal(jnp.sqrt(_diagonal(covariance) + mean**2))
     chord = _mean_squared_gaps(mean * scale, covariance * _outer(scale))  # between unit vectors
-    distances = (
+    return Distances(
         jnp.sqrt(_whiten(squared, shrinkage)),
         jnp.where(_outer(scale) > 0, chord / 2, jnp.inf),
         jnp.sqrt(squared * values),
     )
-    return Distances(*(distance.reshape(*batch, sensors, sensors) for distance in distances))
+
+
+def windows_first(pairs: Columns, batch: tuple[int, ...]) -> Pairs:
+    """`[sensor, sensor, window]` under the windows' own leading axes."""
+    return apart(lambda: jnp.moveaxis(pairs, -1, 0)).reshape(*batch, *pairs.shape[:2])
 
 
 def reciprocal(x: Array) -> Array:
@@ -67,74 +78,77 @@ def reciprocal(x: Array) -> Array:
     return jnp.where(x == 0, 0, 1 / x)
 
 
-def _moments(x: Float[Array, "window sensor value"]) -> tuple[Array, Pairs]:
+def _moments(x: Float[Array, "window sensor value"]) -> tuple[Array, Columns]:
     """The sensors' means and covariances, in one pass over the data."""
-    shift = x[..., :16].mean(-1, keepdims=True)  # near enough to the mean that nothing cancels
-    sums, products = jax.lax.platform_dependent(x, shift, cpu=_sums_in_blocks, default=_sums)
-    rest = sums / x.shape[-1]
-    return shift[..., 0] + rest, products / x.shape[-1] - _outer(rest)
-
-
-def _sums(x: Array, shift: Array, *, by_rows: bool = False) -> tuple[Array, Pairs]:
-    z = x - shift
-    if by_rows:
-        rows = [jnp.einsum("wsv,wv->ws", z, z[:, row]) for row in range(z.shape[1])]
-        return z.sum(-1), jnp.stack(rows, 1)
-    return z.sum(-1), jnp.matmul(z, z.mT, precision="highest")
-
-
-def _sums_by_strips(x: Array, shift: Array) -> tuple[Array, Pairs]:
-    """Only one triangle of the products, folded elementwise onto a strip before it is summed."""
-    sensors = x.shape[1]
-    strips = jnp.split(jax.lax.optimization_barrier(x - shift), STRIPS, axis=-1)
-    diagonals = [sum(z[:, : sensors - gap] * z[:, gap:] for z in strips) for gap in range(sensors)]
-    totals = jnp.concatenate([sum(strips), *diagonals], axis=1).sum(-1)
-    p, q = np.indices((sensors, sensors))
-    starts = sensors + np.cumsum([0, *range(sensors, 1, -1)])
-    return totals[:, :sensors], totals[:, starts[abs(p - q)] + np.minimum(p, q)]
-
-
-def _sums_in_blocks(x: Array, shift: Array) -> tuple[Array, Pairs]:
-    """A gather takes each block: XLA would fuse a slice into its uses, and then not vectorise."""
     count, sensors, values = x.shape
-    sums: Callable[..., tuple[Array, Pairs]] = partial(_sums, by_rows=sensors <= FEW)
-    if sensors <= FEW and values >= STRIPS**2 and values % STRIPS == 0:
-        sums = _sums_by_strips
-    blocks = min(count, math.ceil(x.size / BLOCK_VALUES))
-    if blocks <= 1:
-        return sums(x, shift)
-    numbers = jnp.arange(blocks * math.ceil(count / blocks)).reshape(blocks, -1)
-    found = jax.lax.map(lambda n: sums(*(a.at[n].get(mode="clip") for a in (x, shift))), numbers)
-    return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[:count], found)
+    shift = x[..., :16].mean(-1, keepdims=True)  # near enough to the mean that nothing cancels
+    products, most = _matrix_product, BLOCK_VALUES // (sensors * values)
+    if not on_cpu():
+        most = count
+    elif sensors <= FEW and values >= STRIPS**2 and values % STRIPS == 0:
+        products, most = _strip_products, 4 * most
+    elif sensors <= FEW:
+        products = _row_products
+
+    def sums(block: tuple[Array, Array], keep: Keep) -> Array:
+        return products(keep(block[0] - block[1]), keep).T
+
+    rest, squares = jnp.split(map_blocks(sums, (x, shift), most) / values, [sensors])
+    if len(squares) < sensors**2:
+        p, q = np.indices((sensors, sensors))
+        squares = squares[np.cumsum([0, *range(sensors, 1, -1)])[abs(p - q)] + np.minimum(p, q)]
+    return shift[..., 0].T + rest, squares.reshape(sensors, sensors, count) - _outer(rest)
 
 
-def _mean_squared_gaps(mean: Array, covariance: Pairs) -> Pairs:
+# Each of these gives `[window, value]`: the sums of z, and then those of its products.
+
+
+def _matrix_product(z: Array, keep: Keep) -> Array:
+    gram = keep(jnp.matmul(z, z.mT, precision="highest"))
+    return jnp.concatenate([z.sum(-1), gram.reshape(len(z), z.shape[1] ** 2)], 1)
+
+
+def _row_products(z: Array, keep: Keep) -> Array:
+    rows = [keep(jnp.einsum("wsv,wv->ws", z, z[:, row])) for row in range(z.shape[1])]
+    return jnp.concatenate([z.sum(-1), *rows], 1)
+
+
+def _strip_products(z: Array, keep: Keep) -> Array:
+    """The diagonals of one triangle, folded elementwise onto a strip before they are summed."""
+    sensors = z.shape[1]
+    strips = jnp.split(z, STRIPS, axis=-1)
+    diagonals = [sum(z[:, : sensors - gap] * z[:, gap:] for z in strips) for gap in range(sensors)]
+    return keep(jnp.concatenate([sum(strips), *diagonals], axis=1)).sum(-1)
+
+
+def _mean_squared_gaps(mean: Array, covariance: Columns) -> Columns:
     """mean((f_p − f_q)²). What is left of equal signals is rounding, and counts as 0."""
     variance = _diagonal(covariance)
-    total = variance[:, :, None] + variance[:, None, :]
+    total = variance[:, None] + variance[None]
     varying = total - 2 * covariance
     rounding = 4 * jnp.finfo(total.dtype).eps * jnp.abs(total)
     return jnp.where(varying < rounding, 0, varying) + _gaps(mean) ** 2
 
 
-def _whiten(squared: Pairs, shrinkage: float) -> Pairs:
+def _whiten(squared: Columns, shrinkage: float) -> Columns:
     """Squared Mahalanobis distances from squared Euclidean ones, with no matrix to invert.
 
     The shrunk covariance is a multiple of I plus a rank-one term per node. Sherman–Morrison takes
     in one term at a time, and needs only the inner products of the nodes less their mean.
     """
-    sensors = squared.shape[-1]
-    squared *= reciprocal(squared.sum((1, 2), keepdims=True)) * (2 * sensors * (sensors - 1))
-    row = squared.mean(2, keepdims=True)
-    inner = (row + row.mT - row.mean(1, keepdims=True) - squared) / 2
+    sensors = len(squared)
+    row = squared.mean(0)
+    scale = reciprocal(row.sum(0))[None] * (2 * (sensors - 1))
+    squared, row = squared * scale[None], row * scale
+    inner = (row[:, None] + row[None] - row.mean(0)[None, None] - squared) / 2
     odds = (1 - shrinkage) / shrinkage
 
-    def term(inner: Pairs, node: Array | int) -> Array:
-        column = inner[:, node]
-        return column * jnp.sqrt(odds / (1 + odds * column[:, node, None]))
+    def term(inner: Columns, node: Array | int) -> Array:
+        column = inner[node]
+        return column * jnp.sqrt(odds / (1 + odds * column[node]))[None]
 
     # The next term is carried, since XLA would otherwise compute it anew for every pair.
-    def take_in(node: Array, state: tuple[Pairs, Pairs, Array]) -> tuple[Pairs, Pairs, Array]:
+    def take_in(node: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         squared, inner, current = state
         inner -= _outer(current)
         return squared - _gaps(current) ** 2, inner, term(inner, (node + 1) % sensors)
@@ -143,13 +157,13 @@ def _whiten(squared: Pairs, shrinkage: float) -> Pairs:
     return jnp.maximum(squared, 0) * ((sensors - 1) / shrinkage)
 
 
-def _diagonal(pairs: Pairs) -> Array:
-    return jnp.diagonal(pairs, axis1=1, axis2=2)
+def _diagonal(pairs: Columns) -> Array:
+    return pairs.reshape(len(pairs) ** 2, pairs.shape[2])[:: len(pairs) + 1]
 
 
-def _outer(x: Array) -> Pairs:
-    return x[:, :, None] * x[:, None, :]
+def _outer(x: Array) -> Columns:
+    return x[:, None] * x[None]
 
 
-def _gaps(x: Array) -> Pairs:
-    return x[:, :, None] - x[:, None, :]
+def _gaps(x: Array) -> Columns:
+    return x[:, None] - x[None]

@@ -18,7 +18,14 @@ from jaxtyping import Array, Float
 
 from jtool.errors import JtoolError, unknown
 from jtool.graphs.dense import dense_graphs, to_graphs_tuple
-from jtool.graphs.distances import SHRINKAGE, Pairs, reciprocal, sensor_distances
+from jtool.graphs.distances import (
+    SHRINKAGE,
+    Columns,
+    Pairs,
+    distances_by_window,
+    reciprocal,
+    windows_first,
+)
 
 KINDS = ("pog", "dg", "sg")
 QUANTILES = (0.25, 0.5, 0.75)
@@ -47,10 +54,10 @@ def fit_thresholds(
 
 @partial(jax.jit, static_argnames="shrinkage")
 def _fit(windows: ArrayLike, quantiles: Array, shrinkage: float) -> Thresholds:
-    distances = sensor_distances(windows, shrinkage=shrinkage)
-    sensors = distances.cosine.shape[-1]
+    distances = distances_by_window(windows, shrinkage)
+    sensors = len(distances.cosine)
     p, q = np.triu_indices(sensors, 1 if sensors > 1 else 0)
-    pairs = jnp.stack([distances.mahalanobis[..., p, q], distances.cosine[..., p, q]])
+    pairs = jnp.stack([distances.mahalanobis[p, q], distances.cosine[p, q]])
     finite = jnp.where(jnp.isfinite(pairs), pairs, jnp.nan).reshape(2, -1)
     return Thresholds(*jnp.nan_to_num(jnp.nanquantile(finite, quantiles, axis=1)).T)
 
@@ -74,18 +81,18 @@ def pog_adjacency(
         raise unknown("graph kind", kind, KINDS)
     if not 0 < level <= 1:
         raise JtoolError(f"level must be above 0 and at most 1, not {level}")
-    distances = sensor_distances(windows, shrinkage=shrinkage)
+    distances, batch = distances_by_window(windows, shrinkage), np.shape(windows)[:-2]
     dg = _fuse(distances.mahalanobis, thresholds.mahalanobis)
     sg = _fuse(distances.cosine, thresholds.cosine)
     if kind != "pog":
-        return dg if kind == "dg" else sg
+        return windows_first(dg if kind == "dg" else sg, batch)
 
     # Base graphs are nested, so a level on DG and SG apart would use one threshold of each.
     kept = dg * sg >= level**2 * (1 - TIE)
     length = jnp.where(kept, distances.euclidean, 0)
-    total, edges = (jnp.sum(a, (-2, -1), length.dtype, keepdims=True) for a in (length, kept))
+    total, edges = (jnp.sum(a, (0, 1), length.dtype, keepdims=True) for a in (length, kept))
     weight = jnp.exp(-((length * edges * reciprocal(total)) ** 2) / 2)
-    return jnp.where(kept, jnp.maximum(weight, MIN_WEIGHT), 0)
+    return windows_first(jnp.where(kept, jnp.maximum(weight, MIN_WEIGHT), 0), batch)
 
 
 @partial(jax.jit, static_argnames=("kind", "level", "shrinkage"))
@@ -103,9 +110,9 @@ def pog_graphs(
     return to_graphs_tuple(dense_graphs(nodes, adjacency.reshape(-1, *adjacency.shape[-2:])))
 
 
-def _fuse(distance: Pairs, thresholds: Array) -> Pairs:
+def _fuse(distance: Columns, thresholds: Array) -> Columns:
     """The share of base graphs that join each pair of different sensors."""
     limits = thresholds * (1 + TIE) + 1e-12  # equal signals pass a threshold of 0
     votes = sum((distance <= limit).astype(distance.dtype) for limit in limits)
-    loops = jnp.broadcast_to(np.eye(distance.shape[-1], dtype=bool), distance.shape)
+    loops = np.eye(len(distance), dtype=bool)[..., None]
     return jnp.where(loops, 0, votes / len(thresholds))

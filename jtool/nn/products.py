@@ -11,6 +11,8 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
+from jtool.backend import apart, on_cpu
+
 ROW_BLOCKS = (512, 128)  # active rows go in blocks of the first size, and the rest in the second
 WIDE = 256  # with fewer columns, a shortcut costs more to compile and arrange than it saves
 FEW_NODES = 8  # up to here, XLA's CPU backend is faster at a written-out sum than at a product
@@ -38,7 +40,7 @@ def project_sum(
     for x, kernel, active in terms:
         if active is None:
             y += project(x, kernel, dtype)
-        elif _on_cpu() and rows >= ROW_BLOCKS[0] and min(kernel.shape) >= 2 * WIDE:
+        elif on_cpu() and rows >= ROW_BLOCKS[0] and min(kernel.shape) >= 2 * WIDE:
             flat = y.reshape(rows, -1), x.reshape(rows, -1)
             y = _add_active_rows(*flat, kernel, active.ravel(), dtype).reshape(y.shape)
         else:
@@ -74,15 +76,11 @@ def weighted_total(
     return jnp.sum(weights[..., None] * x, (0, 1))
 
 
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
 @cache
 def has_bfloat16_units() -> bool:
     """False only on a CPU that is known to lack them."""
     flags = Path("/proc/cpuinfo")
-    return not _on_cpu() or not flags.exists() or b"bf16" in flags.read_bytes()
+    return not on_cpu() or not flags.exists() or b"bf16" in flags.read_bytes()
 
 
 def _dot(a: Array, b: Array, dtype: DTypeLike) -> Array:
@@ -94,18 +92,10 @@ def _dot(a: Array, b: Array, dtype: DTypeLike) -> Array:
 
 
 def _kernel_gradient(x: Array, dy: Array, dtype: DTypeLike) -> Array:
-    """`x.T @ dy`.
-
-    XLA's fastest CPU kernel needs the transpose in memory, and a transpose is ten times slower
-    when XLA fuses it with the work before it. A branch that it cannot decide keeps them apart.
-    """
-    if not _on_cpu() or dy.shape[1] < WIDE:
+    """`x.T @ dy`. XLA's fastest CPU kernel needs the transpose in memory."""
+    if not on_cpu() or dy.shape[1] < WIDE:
         return _dot(x.T, dy, dtype)
-    return lax.cond(
-        lax.optimization_barrier(True),
-        lambda: _dot(lax.optimization_barrier(x.T), dy, dtype),
-        lambda: jnp.zeros((x.shape[1], dy.shape[1]), dy.dtype),
-    )
+    return apart(lambda: _dot(lax.optimization_barrier(x.T), dy, dtype))
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))

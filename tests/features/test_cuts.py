@@ -1,4 +1,5 @@
 import csv
+import math
 
 import jax
 import jax.numpy as jnp
@@ -6,18 +7,18 @@ import numpy as np
 import pytest
 
 from jtool.errors import JtoolError
-from jtool.features import chirp, cuts, cutting_section, extract
+from jtool.features import cuts, cutting_section, extract, prefix
 from tests.features.reference import assert_close, reference, signals
 
 RATE = 50_000.0
 
 
 def test_short_cuts_up_to_a_full_buffer_share_a_program():
-    before = chirp.extract_prefix._cache_size()
-    for length in (17, 256, 701, chirp.capacity(1) - 1, chirp.capacity(1)):
+    before = prefix.extract_prefix._cache_size()
+    for length in (17, 256, 701, prefix.capacity(1) - 1, prefix.capacity(1)):
         x = signals(length)
         assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
-    assert chirp.extract_prefix._cache_size() - before <= 1
+    assert prefix.extract_prefix._cache_size() - before <= 1
 
 
 @pytest.mark.parametrize("length", [219_691, 250_000, 250_007])
@@ -30,24 +31,35 @@ def test_real_lengths_take_at_most_four_programs(real_data):
     with (real_data / "phm2010_cut_lengths.csv").open() as file:
         lengths = sorted(int(r["samples"]) for r in csv.DictReader(file) if r["tool"] == "c1")
     assert len(lengths) == 315
-    assert len({chirp.capacity(length) for length in lengths}) <= 4
-    before = chirp.extract_prefix._cache_size()
+    assert len({prefix.capacity(length) for length in lengths}) <= 4
+    before = prefix.extract_prefix._cache_size()
     for length in [*lengths[::105], lengths[-1]]:
         x = signals(length)
         assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
-    assert chirp.extract_prefix._cache_size() - before <= 4
+    assert prefix.extract_prefix._cache_size() - before <= 4
 
 
-@pytest.mark.parametrize("length", [3, 250_007, chirp.LONGEST - 1, chirp.LONGEST])
-def test_the_chirp_is_exact_up_to_the_limit(length):
-    n = np.append(np.random.default_rng(0).integers(0, length, 9_999), length - 1)
-    found = jax.jit(chirp._chirp)(n, jnp.asarray(length))
-    np.testing.assert_allclose(found, np.exp(1j * np.pi * (n**2 % (2 * length)) / length), 1e-5)
+@pytest.mark.parametrize("length", [3, 250_007, prefix.LONGEST - 1, prefix.LONGEST])
+def test_lines_are_placed_exactly_up_to_the_limit(length):
+    size = math.prod(prefix._grid(length))
+    lines = np.append(np.random.default_rng(0).integers(0, length // 2, 9_999), length // 2)
+    whole, fraction = jax.jit(prefix._places, static_argnums=1)(lines, size, jnp.asarray(length))
+    assert 0 <= fraction.min() <= fraction.max() <= 1
+    exact = (lines * size - np.asarray(whole, np.int64) * length) / length
+    np.testing.assert_allclose(fraction, exact, atol=2e-7)
+
+
+@pytest.mark.parametrize("length", [3, 4, 991, 992])
+def test_lines_at_both_ends_are_as_exact_as_a_plain_fft(length):
+    x = signals(length)
+    x[0] += 3 * np.cos(2 * np.pi * (length // 2) * np.arange(length) / length)
+    x[1] += 3 * np.cos(2 * np.pi * np.arange(length) / length)
+    assert_close(cuts.whole_features(x, RATE), reference(x, RATE), tolerance=1e-4)
 
 
 def test_a_cut_past_the_limit_is_refused():
     with pytest.raises(JtoolError, match="by frames"):
-        cuts.whole_features(np.broadcast_to(np.float32(0), (1, chirp.LONGEST + 1)), RATE)
+        cuts.whole_features(np.broadcast_to(np.float32(0), (1, prefix.LONGEST + 1)), RATE)
 
 
 def test_a_large_cut_goes_a_sensor_at_a_time(monkeypatch):
