@@ -19,7 +19,16 @@ from jtool.errors import JtoolError
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint
 from jtool.training.runs import over_runs
-from jtool.training.steps import Batch, TrainState, Variables, adam, init_state, make_step
+from jtool.training.steps import (
+    SMALL_HEAPS,
+    Batch,
+    TrainState,
+    Variables,
+    adam,
+    init_state,
+    make_step,
+    scan_steps,
+)
 
 
 class Objective(Protocol):
@@ -117,7 +126,7 @@ def after(
     return None if watch is None else lambda value: watch(convert(value))
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, compiler_options=SMALL_HEAPS)
 def _advance(
     objective: Objective,
     weight_decay: float,
@@ -134,7 +143,7 @@ def _advance(
             batch_key, key = jax.random.split(state.key)
             return step(state._replace(key=key), objective.batch(data, rows, batch_key))
 
-        return jax.lax.scan(next_step, *own)
+        return scan_steps(next_step, *own)
 
     return over_runs(run, (states, rows), (data, learning_rate))
 

@@ -5,10 +5,15 @@ from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import optax
 
 Variables = dict[str, Any]
 Batch = tuple[Any, Any]  # the model's input, and what the loss compares its output with
+
+# Options for compiling steps. XLA allocates a program's working memory at each call, and glibc
+# gives a piece of over 32 MB back to the system every time, after which each page faults again.
+SMALL_HEAPS = {"xla_multiheap_size_constraint_per_heap": 2**24}
 
 
 class TrainState(NamedTuple):
@@ -76,3 +81,15 @@ def make_step(
         return TrainState(params, batch_stats, opt_state, key), value
 
     return step
+
+
+def scan_steps(step: Step, state: TrainState, batches: Any) -> tuple[TrainState, jax.Array]:
+    """`lax.scan`, but a loop even for one step: outside a loop, XLA copies the whole state."""
+    count = len(jax.tree.leaves(batches)[0])
+
+    def advance(i: jax.Array, carry: tuple[TrainState, jax.Array]) -> tuple[TrainState, jax.Array]:
+        state, loss = step(carry[0], jax.tree.map(lambda a: a[i], batches))
+        return state, carry[1].at[i].set(loss.astype(jnp.float32))
+
+    start = state, jnp.zeros(count, jnp.float32)
+    return jax.lax.fori_loop(0, jax.lax.optimization_barrier(count), advance, start)
