@@ -175,7 +175,7 @@ def _rate(recording: Recording, columns: Sequence[int], *, brief: bool) -> float
 
 def _is_clock(column: np.ndarray) -> bool:
     """Whether a column counts steadily from its first sample to its last, as no sensor does."""
-    if len(column) < 16 or not (column[1:] >= column[:-1]).all():
+    if len(column) < 16 or not all((a[1:] >= a[:-1]).all() for a in (column[:64], column)):
         return False
     first, middle, last = column[[0, len(column) // 2, -1]].tolist()
     is_epoch = 1e9 < first < 1e19  # float32 cannot resolve the steps of such a time stamp

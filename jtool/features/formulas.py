@@ -9,6 +9,7 @@ from jtool.features.moments import Moments
 from jtool.features.names import NAMES
 from jtool.features.numerics import ratio, root
 
+_FUSED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
 _FREQUENCIES = ("spectral_centroid", "frequency_deviation", "fourth_moment_frequency")
 
 
@@ -16,8 +17,10 @@ def describe(m: Moments, length: int | Array) -> Array:
     """Features `[row, 30]` of signals of `length` samples, at a sample rate of 1."""
     lines = jnp.asarray(length // 2 + 1, m.mean.dtype)
     columns = _temporal(m) | _spectral(m, lines)
-    features = jnp.stack([columns[name] for name in NAMES]).T
-    return jnp.where(jnp.isnan(m.mean)[:, None], jnp.nan, features)  # XLA's extremes skip a NaN
+    groups = [NAMES[first : first + _FUSED] for first in range(0, len(NAMES), _FUSED)]
+    stacks = [jnp.stack([columns[name] for name in group]) for group in groups]
+    missing = jnp.isnan(m.mean)[None]  # XLA's extremes skip a NaN
+    return jnp.vstack([jnp.where(missing, jnp.nan, stack) for stack in stacks]).T
 
 
 def in_hertz(features: Array, sample_rate: ArrayLike) -> Array:
