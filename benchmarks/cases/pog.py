@@ -21,6 +21,7 @@ def cases(quick: bool) -> list[Case]:
         _case("pog-graphs/3-sensors", (6400, 3, 1024)),
         _case("pog-graphs/32-sensors", (1600, 32, 1024)),
         _case("pog-graphs/256-points", (6400, 7, 256)),
+        _case("pog-graphs/ten-times", (64_000, 7, 1024)),
     ]
     return [_case("pog-graphs", (6400, 7, 1024), target=2), *(sizes[:1] if quick else sizes)]
 

@@ -36,6 +36,6 @@ def _strip_sums(keep: Keep, terms: Terms, x: Array) -> Array:
         terms(x[:, start : start + width], jnp.arange(width)[None] + start)
         for start in range(0, _STRIPS * width, width)
     ]
-    folded = jnp.stack([sum(rest, first) for first, *rest in zip(*strips, strict=True)], 1)
-    total = keep(folded).sum(-1).T
+    folded = jnp.stack([sum(rest, first) for first, *rest in zip(*strips, strict=True)])
+    total = keep(folded).sum(-1)
     return total + plain_sums(terms, x, _STRIPS * width) if x.shape[1] % _STRIPS else total
