@@ -34,9 +34,9 @@ def map_blocks(
     """
     lead = jax.tree.leaves(rows)[0]
     count, groups = len(lead), -(-len(lead) // group)
-    if not count:
-        return work(rows, lambda value: value)
     lanes = min(_cores(), _MOST_LANES, groups) if on_cpu() and lead.size >= SMALL else 1
+    if lanes == 1 and count <= most and not count % group:
+        return work(rows, lambda value: value)
     steps = -(-groups // (lanes * max(most // group, 1)))
     size = group * -(-groups // (lanes * steps))
 

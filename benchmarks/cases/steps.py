@@ -19,10 +19,11 @@ from benchmarks.device import cuda_graph, on_gpu, synchronize, torch_device
 from jtool.graphs import dense_graphs
 from jtool.models import PognnGru, Regressor, SageEncoder
 from jtool.nn.products import has_bfloat16_units
-from jtool.training.steps import SMALL_HEAPS, TrainState, adam, make_step, scan_steps
+from jtool.training.heaps import InSmallHeaps
+from jtool.training.steps import TrainState, adam, make_step, scan_steps
 
 LEARNING_RATE = 1e-3
-BLOCK = 3  # steps in a call: an epoch of the first paper
+BLOCK = 3  # steps in a call; an epoch of the first paper has as many
 STEPS = 10  # graphs in a POGNN-GRU sample
 ISOLATED, JOINED = 0.1, 0.5  # shares of sensors and of the others' pairs, as in POG graphs
 
@@ -117,7 +118,7 @@ def jtool_side(work: Work) -> Side:
     loss = optax.softmax_cross_entropy_with_integer_labels if work.pognn else optax.squared_error
     optimizer = adam(LEARNING_RATE, work.weight_decay)
     step = make_step(work.flax_model(), optimizer, lambda *pair: loss(*pair).mean())
-    steps = jax.jit(partial(scan_steps, step), donate_argnums=0, compiler_options=SMALL_HEAPS)
+    steps = InSmallHeaps(partial(scan_steps, step), donate_argnums=0)
     params, batch_stats = jax.tree.map(jnp.array, (initial["params"], initial["batch_stats"]))
     state = TrainState(params, batch_stats, jax.jit(optimizer.init)(params), jax.random.key(0))
 

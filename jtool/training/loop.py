@@ -18,9 +18,9 @@ from jtool.console import progress
 from jtool.errors import JtoolError
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint
+from jtool.training.heaps import InSmallHeaps
 from jtool.training.runs import over_runs
 from jtool.training.steps import (
-    SMALL_HEAPS,
     Batch,
     TrainState,
     Variables,
@@ -126,7 +126,7 @@ def after(
     return None if watch is None else lambda value: watch(convert(value))
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, compiler_options=SMALL_HEAPS)
+@partial(InSmallHeaps, static_argnums=(0, 1), donate_argnums=2)
 def _advance(
     objective: Objective,
     weight_decay: float,

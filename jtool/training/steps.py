@@ -11,10 +11,6 @@ import optax
 Variables = dict[str, Any]
 Batch = tuple[Any, Any]  # the model's input, and what the loss compares its output with
 
-# Options for compiling steps. XLA allocates a program's working memory at each call, and glibc
-# gives a piece of over 32 MB back to the system every time, after which each page faults again.
-SMALL_HEAPS = {"xla_multiheap_size_constraint_per_heap": 2**24}
-
 
 class TrainState(NamedTuple):
     """Everything that training changes."""
@@ -83,7 +79,9 @@ def make_step(
     return step
 
 
-def scan_steps(step: Step, state: TrainState, batches: Any) -> tuple[TrainState, jax.Array]:
+def scan_steps(
+    step: Callable[..., Any], state: TrainState, batches: Any
+) -> tuple[TrainState, jax.Array]:
     """`lax.scan`, but a loop even for one step: outside a loop, XLA copies the whole state."""
     count = len(jax.tree.leaves(batches)[0])
 

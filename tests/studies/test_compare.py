@@ -42,9 +42,9 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def done(study, toy):
-    programs = loop._advance._cache_size()
+    programs = compiled_steps()
     comparison = jtool.compare(study, toy, out=study.with_name("out"), **SIZE)
-    assert loop._advance._cache_size() == programs + 1  # for all seeds and folds
+    assert compiled_steps() == programs + 1  # for all seeds and folds
     return comparison
 
 
@@ -54,6 +54,10 @@ def test_every_study_resolves_to_different_variants(path, quick):
     arms = plan.arms(plan.load_study(path.stem), ["c2", "c3"], quick=quick, overrides={})
     assert arms[-1].name == plan.BASELINE
     assert len({arm.config for arm in arms}) == len(arms) > 3
+
+
+def compiled_steps():
+    return loop._advance.plain._cache_size() + loop._advance.limited._cache_size()
 
 
 def test_a_study_can_extend_another_and_names_its_typos(tmp_path):
