@@ -74,7 +74,7 @@ def _room(height: int, width: int) -> int:
 
 
 def _runs(x: Array, starts: Array, size: int = 1) -> Array:
-    """`size` values from each start on, along a new last axis."""
+    """`size` values from each start on, along a new last axis. XLA clamps the starts."""
     axes = lax.GatherDimensionNumbers((starts.ndim,), (), (0,))
     return lax.gather(x, starts[..., None], axes, (size,), mode="promise_in_bounds")
 
@@ -107,11 +107,13 @@ def _places(line: Array, size: int, length: Array) -> tuple[Array, Array]:
     over is small, so integers that wrap around give it exactly.
     """
     line, divisor = jnp.minimum(line, length >> 1), length.astype(jnp.float32)
-    whole = (line.astype(jnp.float32) * (size / divisor)).astype(jnp.int32)
-    whole += jnp.floor((line * size - whole * length).astype(jnp.float32) / divisor).astype(
-        jnp.int32
-    )
-    return whole, (line * size - whole * length).astype(jnp.float32) / divisor
+
+    def beyond(whole: Array) -> Array:
+        return (line * size - whole * length).astype(jnp.float32) / divisor
+
+    rough = (line.astype(jnp.float32) * (size / divisor)).astype(jnp.int32)
+    whole = rough + jnp.floor(beyond(rough)).astype(jnp.int32)
+    return whole, beyond(whole)
 
 
 def _window(fraction: Array) -> Array:
