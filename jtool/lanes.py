@@ -1,8 +1,8 @@
 """Work on many rows a block at a time, with each block kept on one CPU core from start to end.
 
 Left to itself, XLA shares every operation out among the cores, so that all intermediate values
-travel between their caches, and it runs an FFT on one core alone. A lane is a chain of operations
-that keeps one core busy. Lanes rest on how XLA schedules work: if that changes, only time is lost.
+travel between their caches, and it may run an FFT on one core alone. A lane is a chain of
+operations that keeps one core busy. Lanes rest on how XLA schedules work; results do not.
 """
 
 import os
@@ -25,16 +25,22 @@ _FILLERS = 10  # XLA hands work to another thread only when over nine operations
 
 
 def map_blocks(
-    work: Callable[[Rows, Keep], Array], rows: Rows, most: int, *, group: int = 1
+    work: Callable[[Rows, Keep], Array],
+    rows: Rows,
+    most: int,
+    *,
+    group: int = 1,
+    alone: bool = False,
 ) -> Array:
     """`work(block, keep)` → `[result, row]`, for blocks of up to `most` of the `rows`.
 
     A block has a multiple of `group` rows, among which the last one may repeat. `work` should pass
     each large value that XLA stores through `keep`, or another lane reuses the memory, and waits.
+    With `alone` there is one lane, for work that XLA shares out well.
     """
     lead = jax.tree.leaves(rows)[0]
     count, groups = len(lead), -(-len(lead) // group)
-    lanes = min(_cores(), _MOST_LANES, groups) if on_cpu() and lead.size >= SMALL else 1
+    lanes = 1 if alone or lead.size < SMALL or not on_cpu() else min(cores(), groups)
     if lanes == 1 and count <= most and not count % group:
         return work(rows, lambda value: value)
     steps = -(-groups // (lanes * max(most // group, 1)))
@@ -54,8 +60,10 @@ def map_blocks(
     return found.swapaxes(0, 1).reshape(found.shape[1], -1)[:, :count]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def cores() -> int:
+    """How many cores can have a lane."""
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(own or 1, _MOST_LANES)
 
 
 def _side_by_side(lane: Lane, lanes: int, size: int, first: Array) -> Array:

@@ -7,12 +7,12 @@ from jtool import lanes
 
 
 @pytest.mark.parametrize(
-    ("cores", "count", "most", "group"), [(1, 9, 4, 1), (2, 1, 4, 1), (3, 23, 5, 1), (64, 37, 9, 4)]
+    ("cores", "count", "most", "group"), [(1, 9, 4, 1), (2, 1, 4, 1), (3, 23, 5, 1), (4, 37, 9, 4)]
 )
 def test_every_row_gets_its_own_result_on_any_number_of_cores(
     monkeypatch, cores, count, most, group
 ):
-    monkeypatch.setattr(lanes, "_cores", lambda: cores)
+    monkeypatch.setattr(lanes, "cores", lambda: cores)
     monkeypatch.setattr(lanes, "SMALL", 1)
     x, sizes = np.random.default_rng(0).normal(size=(count, 6)).astype(np.float32), set()
     x[0, 0] = np.nan

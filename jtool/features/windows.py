@@ -10,10 +10,11 @@ from jtool.features import cpu
 from jtool.features.formulas import describe, in_hertz
 from jtool.features.moments import Moments, Sums, moments
 from jtool.features.names import NAMES
-from jtool.lanes import SMALL, Keep
+from jtool.lanes import SMALL, Keep, cores
 
 _BLOCK = 2**17  # samples on a core at a time, so that no pass but the first leaves the cache
 _FFT_ROWS = 4  # the FFT fills its vector registers with four rows
+_FFT_IS_SHARED = jax.__version_info__ >= (0, 12)  # among the cores, each of which needs its rows
 
 
 @jax.jit
@@ -56,7 +57,10 @@ def _blocked(rows: Array) -> Array:
 
     count, samples = rows.shape
     group = _FFT_ROWS if count > _FFT_ROWS else 1
-    found = cpu.moments_by_blocks(of_block, rows, _BLOCK // samples, group=group)
+    most = _BLOCK // samples
+    if alone := _FFT_IS_SHARED and group > 1 and most < group * cores():
+        group *= min(cores(), -(-count // group))
+    found = cpu.moments_by_blocks(of_block, rows, most, group=group, alone=alone)
     return describe(found, samples).ravel()
 
 
