@@ -15,7 +15,7 @@ from jtool.graphs.pog import TIE, Thresholds, fit_thresholds, pog_adjacency
 
 
 def cases(quick: bool) -> list[Case]:
-    """The paper's size, then sizes that nothing was tuned on."""
+    """The paper's size, then others."""
     sizes = [
         _case("pog-graphs/one-window", (1, 7, 1024)),
         _case("pog-graphs/3-sensors", (6400, 3, 1024)),
