@@ -9,7 +9,8 @@ from jax import Array, lax
 
 from jtool.data.windows import as_samples
 from jtool.features import extract, prefix
-from jtool.features.cuts import enough, without_gaps
+from jtool.features.dropouts import may_have_gaps, missing
+from jtool.features.mending import stand_ins
 from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
 from jtool.runs.folder import Spec
 from jtool.tasks.inference import CutInput, needs_windows
@@ -20,6 +21,7 @@ _FRAME_BATCH = 16  # at a symbolic length; `extract` needs to know how many fram
 def traced_input(spec: Spec, sample_rate: float, number: Array, signals: Array) -> CutInput:
     """What `inference.step` needs of a cut, with all 30 features."""
     start, stop = section_bounds(signals)
+    signals = _mended(signals, start, stop)
     settings, length = spec.config.features, stop - start
     if settings.whole:
         features = extract(signals, sample_rate=sample_rate)
@@ -44,6 +46,31 @@ def _sample_size(spec: Spec) -> int:
     return spec.config.state.steps * int(spec.config.state.window)
 
 
+def _mended(signals: Array, start: Array, stop: Array) -> Array:
+    """`mending.mended`, whose work only a cut with gaps pays for."""
+
+    def of_sensor(pair: tuple[Array, Array]) -> Array:
+        signal, gap = pair
+        values, lost = stand_ins(signal, gap, jnp.arange(signal.shape[0]), start, stop)
+        return jnp.where(lost, jnp.nan, jnp.where(gap, values, signal))
+
+    def of_all() -> Array:
+        return lax.map(of_sensor, (signals, missing(signals)))
+
+    return lax.cond(_in_any_cut(may_have_gaps(signals)), of_all, lambda: signals)
+
+
+@jax.custom_batching.custom_vmap
+def _in_any_cut(holds: Array) -> Array:
+    """One answer for all cuts under `vmap`, where a `cond` would otherwise run both branches."""
+    return holds
+
+
+@_in_any_cut.def_vmap
+def _in_any_cut_vmap(_size: int, _batched: list[bool], holds: Array) -> tuple[Array, bool]:
+    return _in_any_cut(holds.any()), False
+
+
 def _framed_features(signals: Array, start: Array, length: Array, rate: float, frame: int) -> Array:
     samples, count = signals.shape[1], length // frame
     symbolic = jax.export.is_symbolic_dim(samples)
@@ -54,22 +81,19 @@ def _framed_features(signals: Array, start: Array, length: Array, rate: float, f
         return prefix.extract_prefix(padded, length, jnp.float32(rate))
 
     def of_batch(numbers: Array) -> Array:
-        """These frames' part of the mean, and in a last column how many of them count."""
+        """These frames' part of the mean."""
         firsts = start + length % frame // 2 + jnp.minimum(numbers, count - 1) * frame
         frames = jax.vmap(lambda first: lax.dynamic_slice_in_dim(signals, first, frame, 1))(firsts)
         features = extract(frames, sample_rate=rate)
-        counts = (numbers < count)[:, None, None] & without_gaps(features)
-        return jnp.concatenate([jnp.where(counts, features / count, 0), counts], axis=-1).sum(0)
+        return jnp.where((numbers < count)[:, None, None], features / count, 0).sum(0)
 
     def of_frames() -> Array:
         most = samples // frame
-        if symbolic:
-            batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
-            numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
-            total = lax.map(of_batch, numbers).sum(0)
-        else:
-            total = of_batch(jnp.arange(most))
-        return total[:, :-1] * (count / enough(total[:, -1:], count))
+        if not symbolic:
+            return of_batch(jnp.arange(most))
+        batches = jnp.arange((most + _FRAME_BATCH - 1) // _FRAME_BATCH)
+        numbers = batches[:, None] * _FRAME_BATCH + jnp.arange(_FRAME_BATCH)[None]
+        return lax.map(of_batch, numbers).sum(0)
 
     if samples < frame:
         return of_short_section()

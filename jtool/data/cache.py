@@ -11,7 +11,7 @@ import numpy as np
 from jtool.features import NAMES
 from jtool.paths import atomic, cache_dir
 
-VERSION = 4  # raise it with any change to the features' values or to an entry's layout
+VERSION = 5  # raise it with any change to the features' values or to an entry's layout
 _DIGEST = hashlib.sha256().digest_size
 
 

@@ -96,7 +96,7 @@ def _noticed(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> Iterator
     for cut, row in zip(cuts, rows, strict=True):
         lengths.setdefault(cut.tool, {})[cut.number] = row.samples
         if row.missing:
-            words = f"{row.missing:,} values are not finite, and their frames are skipped"
+            words = f"{row.missing:,} values are not finite, and are filled in where enough is left"
             yield Finding("missing values", cut.tool, cut.number, None, words)
     yield from length_findings(lengths)
 

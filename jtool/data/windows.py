@@ -11,6 +11,7 @@ from jtool.data.dataset import Cut
 from jtool.data.extraction import read_ahead
 from jtool.errors import JtoolError
 from jtool.features import cutting_section
+from jtool.features.mending import mended
 from jtool.paths import cache_dir
 
 LONGEST_WINDOW = 1024
@@ -19,9 +20,9 @@ _TRUNCATED = 0.25  # a steady section under this share of the median does not se
 
 
 def steady(values: np.ndarray) -> np.ndarray:
-    """A cut `[sensor, sample]` without idle time, entry and exit."""
+    """A cut `[sensor, sample]` without idle time, entry and exit, and with its gaps filled."""
     start, stop = cutting_section(values)
-    return values[:, start:stop]
+    return mended(values, (start, stop))[:, start:stop]
 
 
 def as_samples(section: Any, steps: int, window: int) -> Any:
@@ -39,7 +40,7 @@ class Sections:
         """`window` is the longest that will be cut from them, for the limit on their number."""
         folder = cache_dir("samples")  # the system's temporary folder may itself be in memory
         folder.mkdir(parents=True, exist_ok=True)
-        lengths, lows, highs = [], [], []
+        lengths, lows, highs, means = [], [], [], []
         with tempfile.TemporaryFile(dir=folder) as file, progress("Cutting", len(cuts)) as advance:
             for signals in read_ahead(cuts):
                 section = np.ascontiguousarray(steady(signals.ordered(sensors)))
@@ -53,10 +54,12 @@ class Sections:
                     )
                 lows.append(np.fmin.reduce(section, axis=1))
                 highs.append(np.fmax.reduce(section, axis=1))
+                means.append(section.mean(axis=1))
                 advance(1)
             file.flush()
             mapped = np.asarray(np.memmap(file, np.float32, mode="r"))
         self.low, self.high = np.fmin.reduce(lows), np.fmax.reduce(highs)  # [sensor]
+        self.mean = np.ma.masked_invalid(means).mean(0).filled(np.nan)
         self._lengths = np.array(lengths)
         parts = np.split(mapped, np.cumsum(self._lengths[:-1]) * len(sensors))
         self.sections = [part.reshape(len(sensors), -1) for part in parts]

@@ -4,13 +4,13 @@ These functions take and give NumPy arrays, and feed the device a bounded piece 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from jax import Array
 
 from jtool.errors import JtoolError
 from jtool.features import prefix
+from jtool.features.mending import mended
 from jtool.features.names import NAMES
 from jtool.features.section import cutting_section
 from jtool.features.windows import extract
@@ -22,6 +22,10 @@ _WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 
 def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
     """Features `[sensor, 30]` of the whole record, at its own length."""
+    return _at_own_length(mended(values), sample_rate)
+
+
+def _at_own_length(values: np.ndarray, sample_rate: float) -> np.ndarray:
     sensors, length = values.shape
     if length > prefix.LONGEST:
         raise JtoolError(
@@ -41,12 +45,13 @@ def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
 def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.ndarray:
     """Features `[sensor, 30]`, averaged over the frames that fit the middle of the steady section.
 
-    A section shorter than a frame is one frame of its own length. Frames with NaN are skipped.
+    A section shorter than a frame is one frame of its own length.
     """
     start, stop = cutting_section(values)
+    values = mended(values, (start, stop))
     count, spare = divmod(stop - start, frame)
     if count == 0:
-        return whole_features(values[:, start:stop], sample_rate)
+        return _at_own_length(values[:, start:stop], sample_rate)
     start += spare // 2
     sensors = len(values)
     frames = values[:, start : start + count * frame].reshape(sensors, count, frame)
@@ -59,25 +64,12 @@ def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.nd
         buffer[:, :used], buffer[:, used:] = piece, 0
         return extract(buffer, np.float32(sample_rate)), used
 
-    total, counted = np.zeros((sensors, len(NAMES))), np.zeros((sensors, 1))
+    total = np.zeros((sensors, len(NAMES)))
     firsts = range(0, count, batch)
     for i in range(0, len(firsts), _CALLS_AHEAD):
         for features, used in [begin(first) for first in firsts[i : i + _CALLS_AHEAD]]:
-            found = np.asarray(features)[:, :used]
-            whole = without_gaps(found)
-            total += np.where(whole, found, 0).sum(axis=1, dtype=np.float64)
-            counted += whole.sum(axis=1)
-    return (total / enough(counted, count)).astype(np.float32)
-
-
-def without_gaps(features: Any) -> Any:
-    """`[..., 1]`: the frames with only finite values, from `[..., 30]`. NumPy or JAX."""
-    return features.__array_namespace__().isfinite(features[..., NAMES.index("mean"), None])
-
-
-def enough(counted: Any, frames: Any) -> Any:
-    """`counted`, or NaN where it is under half of the `frames`. NumPy or JAX."""
-    return counted.__array_namespace__().where(2 * counted >= frames, counted, np.nan)
+            total += np.asarray(features)[:, :used].sum(axis=1, dtype=np.float64)
+    return (total / count).astype(np.float32)
 
 
 def _device_buffer(*shape: int) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from jtool.features.dropouts import may_have_gaps, missing
+
 _BLOCKS = 128  # the record is judged in this many blocks,
 _SHORTEST_BLOCK = 32  # each at least this long,
 _PROBES = 256  # from at most this many samples of each
@@ -22,6 +24,7 @@ def cutting_section(values: np.ndarray) -> tuple[int, int]:
 
     Idle time, tool entry and tool exit are left out. Units, offsets and the order of the sensors
     are free. A record with no idle part is kept whole; of several passes, the longest is taken.
+    Dropouts are passed over.
     """
     with np.errstate(all="ignore"):
         start, stop = section_bounds(np.atleast_2d(values))
@@ -40,7 +43,12 @@ def section_bounds(values: Any) -> tuple[Any, Any]:
     stretches = _even_parts(xp, samples // blocks, jitter.shape[0])
     offsets = stretches[:-1] + jitter % (stretches[1:] - stretches[:-1])
     places = edges[:-1, None] + offsets[None]
-    activity = _activity(xp, *_block_statistics(xp, xp.stack([row[places] for row in values])))
+    probes = xp.stack([row[places] for row in values])
+    probes = xp.asarray(probes, dtype=xp.result_type(probes.dtype, xp.float32))
+    if xp is np and not may_have_gaps(probes.reshape(len(probes), -1)):
+        activity = _activity(xp, *_block_statistics(xp, probes), np.True_)
+    else:
+        activity = _activity(xp, *_statistics_across_gaps(xp, probes))
 
     steady, passes = activity >= _STEADY, xp.cumsum(activity < _IDLE)
     same_pass = (passes[:, None] == passes[None]) & steady[None]
@@ -64,29 +72,48 @@ def _even_parts(xp: Any, length: Any, count: Any) -> Any:
     return i * (length // count) + i * (length % count) // count
 
 
-def _block_statistics(xp: Any, probes: Any) -> tuple[Any, Any, Any]:
-    """Mean and standard deviation `[sensor, block]`, and which sensors are finite and alive.
+def _block_statistics(xp: Any, probes: Any) -> tuple[Any, Any]:
+    """Mean and standard deviation `[sensor, block]`.
 
     Measured from a block's first probe and in units of its range, float32 is enough.
     """
-    probes = xp.asarray(probes, dtype=xp.result_type(probes.dtype, xp.float32))
     first = probes[..., 0]
     z = probes - first[..., None]
     unit = xp.abs(z).max(-1)
     z /= xp.where(unit > 0, unit, 1)[..., None]
     shift = z.mean(-1)
     z -= shift[..., None]
-    mean, spread = first + unit * shift, unit * xp.sqrt(xp.vecdot(z, z) / z.shape[-1])
-    alive = xp.isfinite(spread).all(1) & (spread.any(1) | (mean != mean[:, :1]).any(1))
-    return xp.where(alive[:, None], mean, 0), xp.where(alive[:, None], spread, 0), alive
+    return first + unit * shift, unit * xp.sqrt(xp.vecdot(z, z) / z.shape[-1])
 
 
-def _activity(xp: Any, mean: Any, spread: Any, alive: Any) -> Any:
+def _statistics_across_gaps(xp: Any, probes: Any) -> tuple[Any, Any, Any]:
+    """`_block_statistics` of the measured probes, and which blocks have enough of them.
+
+    Any other block takes the statistics of the nearest that has.
+    """
+    sensors, blocks, size = probes.shape
+    measured = ~missing(probes.reshape(sensors, blocks * size)).reshape(probes.shape)
+    count = measured.sum(-1).astype(probes.dtype)
+    # In a probe's place, the others' mean keeps the block's mean and thins its variance.
+    top = xp.where(measured, probes, -xp.inf).max(-1, keepdims=True)
+    level = top + xp.where(measured, probes - top, 0).sum(-1, keepdims=True) / count[..., None]
+    mean, spread = _block_statistics(xp, xp.where(measured, probes, level))
+    spread *= xp.where(count < size, xp.sqrt(size / count), 1)
+
+    known, block = 2 * count > count.max(1)[:, None], xp.arange(blocks)
+    nearest = xp.where(known[:, None], xp.abs(block[:, None] - block[None])[None], blocks).argmin(2)
+    return xp.take_along_axis(mean, nearest, 1), xp.take_along_axis(spread, nearest, 1), known
+
+
+def _activity(xp: Any, mean: Any, spread: Any, known: Any) -> Any:
     """How hard the tool works in each block: near 0 at idle, and 1 in the cut.
 
     A sensor's activity is its RMS distance from its value in the quietest block, so a rise in
-    level counts like a rise in vibration. Sensors that cannot tell idle from cutting are ignored.
+    level counts like a rise in vibration. Sensors that cannot tell idle from cutting are ignored,
+    and so is one in a block where it is not `known` while another is.
     """
+    alive = xp.isfinite(spread).all(1) & (spread.any(1) | (mean != mean[:, :1]).any(1))
+    mean, spread = xp.where(alive[:, None], mean, 0), xp.where(alive[:, None], spread, 0)
 
     def share(measure: Any, level: Any) -> Any:
         """`measure / level`, but at most 1."""
@@ -106,8 +133,12 @@ def _activity(xp: Any, mean: Any, spread: Any, alive: Any) -> Any:
     vibrates = (spread[:, quietest] < _IDLE * high(spread)).any()
     enters = responding.any() & (vibrates | (2 * responding.sum() > alive.sum()))
 
+    heard = responding[:, None] & known
+    heard = xp.where(heard.any(0)[None], heard, responding[:, None])
+    weight = (responding.sum() / xp.maximum(heard.sum(0), 1)).astype(distance.dtype)
+
     def summed(level: Any) -> Any:
-        return xp.where(responding[:, None], share(distance, level[:, None]), 0).sum(0)
+        return weight * xp.where(heard, share(distance, level[:, None]), 0).sum(0)
 
     rough = summed(usual)
     cutting = rough >= rough.max() / 2

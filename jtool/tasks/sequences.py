@@ -38,8 +38,10 @@ def encoded(samples: jax.Array, encoding: Params) -> jax.Array:
         return cast_votes(samples, encoding["votes"])
     if "range" not in encoding:
         return samples
-    low, factor = (encoding["range"][name][None, None, :, None] for name in ("low", "factor"))
-    return jnp.nan_to_num((samples - low) * factor, posinf=0, neginf=0)
+    per_sensor = {name: array[None, None, :, None] for name, array in encoding["range"].items()}
+    scaled = (samples - per_sensor["low"]) * per_sensor["factor"]
+    # A lost sensor reads as its training mean, or as mid-range in a run that stores none.
+    return jnp.where(jnp.isfinite(scaled), scaled, per_sensor.get("neutral", 0.5))
 
 
 def recent_rows(tools: np.ndarray, steps: int) -> np.ndarray:
@@ -77,13 +79,14 @@ def _from_windows(job: Job, classes: np.ndarray) -> Sequences:
     )
     span = sections.high - sections.low
     factor = np.float32(1 / np.where(span > 0, span, np.inf))
+    neutral = np.nan_to_num((sections.mean - sections.low) * factor).astype(np.float32)
     return Sequences(
         spec=_resolved(job.spec, window, window=window),
         samples=samples,
         classes=classes[rows][samples.cut],
         summary=scale(fit_scaler(summary, "log"), summary, "log"),
         history=np.full(len(samples), settings.steps),
-        encoding={"range": {"low": sections.low, "factor": factor}},
+        encoding={"range": {"low": sections.low, "factor": factor, "neutral": neutral}},
     )
 
 

@@ -1,0 +1,70 @@
+"""Filling a cut's gaps from the samples around them, so that nothing later meets one.
+
+A short gap is bridged by a straight line. That would flatten a longer one, which instead gets the
+mirror images of its two sides: they have the signal's level, spread and spectrum.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from jtool.features.dropouts import may_have_gaps, missing
+from jtool.features.section import cutting_section
+
+_SHORT = 8  # samples
+_FRAYED = 0.02  # of the steady section; with more in short gaps, the spectrum is no longer true
+
+
+def mended(values: np.ndarray, section: tuple[int, int] | None = None) -> np.ndarray:
+    """The cut `[sensor, sample]` with its gaps filled, and NaN for a sensor that lost too much.
+
+    `section` is the cut's steady section, if that is known. A cut without gaps is not copied.
+    """
+    if not may_have_gaps(values) or not (gaps := missing(values)).any():
+        return values
+    start, stop = section or cutting_section(values)
+    result = values.astype(np.result_type(values.dtype, np.float32))
+    with np.errstate(all="ignore"):
+        for row, gap in zip(result, gaps, strict=True):
+            if len(places := np.flatnonzero(gap)):
+                row[places], lost = stand_ins(row, gap, places, start, stop)
+                if lost:
+                    row[:] = np.nan
+    return result
+
+
+def stand_ins(signal: Any, gap: Any, places: Any, start: Any, stop: Any) -> tuple[Any, Any]:
+    """Values for one signal's `places`, which hold all of its `gap`, and whether it is lost.
+
+    It is lost if half of the steady section `start:stop` is not measured, or if that has too many
+    gaps. NumPy or JAX.
+    """
+    xp = signal.__array_namespace__()
+    measured = xp.argsort(gap, stable=True)  # their places, followed by those of the others
+    rank = xp.concatenate([xp.zeros(1, int), xp.cumsum(~gap)])  # how many lie before each place
+    first, last, total = rank[start], rank[stop], rank[-1]
+
+    # Steady cutting is filled from steady cutting only, and what lies around it from its own side.
+    low = xp.where(places < start, 0, xp.where(places < stop, first, last))
+    high = xp.where(places < start, first, xp.where(places < stop, last, total))
+    low, high = xp.where(high > low, low, 0), xp.where(high > low, high, xp.maximum(total, 1))
+
+    def source(number: Any) -> Any:
+        """The place of the measured sample of this rank, reflected into `low:high`."""
+        period = 2 * (high - low)
+        phase = (number - low) % period
+        return measured[low + xp.minimum(phase, period - 1 - phase)]
+
+    following = rank[places]
+    left, right = source(following - 1), source(following)
+    back, ahead = xp.abs(places - left), xp.abs(right - places)
+    share = (back / xp.maximum(back + ahead, 1)).astype(signal.dtype)
+    line = signal[left] + share * (signal[right] - signal[left])
+    mirror = signal[source(xp.where(back <= ahead, following - back, following + ahead - 1))]
+
+    # Each end of a long gap disturbs the spectrum like half of a short one.
+    steady = gap[places] & (start <= places) & (places < stop)
+    frayed = (steady & (2 * xp.minimum(back, ahead) <= _SHORT)).sum()
+    length = stop - start
+    lost = (2 * (last - first) < length) | (frayed > xp.maximum(_FRAYED * length, _SHORT))
+    return xp.where(back + ahead <= _SHORT + 1, line, mirror), lost
