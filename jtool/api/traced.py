@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jtool.data.windows import as_samples
 from jtool.features import extract, prefix
-from jtool.features.dropouts import may_have_gaps, missing
+from jtool.features.dropouts import if_gaps, missing
 from jtool.features.mending import stand_ins
 from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
 from jtool.runs.folder import Spec
@@ -57,18 +57,7 @@ def _mended(signals: Array, start: Array, stop: Array) -> Array:
     def of_all() -> Array:
         return lax.map(of_sensor, (signals, missing(signals)))
 
-    return lax.cond(_in_any_cut(may_have_gaps(signals)), of_all, lambda: signals)
-
-
-@jax.custom_batching.custom_vmap
-def _in_any_cut(holds: Array) -> Array:
-    """One answer for all cuts under `vmap`, where a `cond` would otherwise run both branches."""
-    return holds
-
-
-@_in_any_cut.def_vmap
-def _in_any_cut_vmap(_size: int, _batched: list[bool], holds: Array) -> tuple[Array, bool]:
-    return _in_any_cut(holds.any()), False
+    return if_gaps(signals, of_all, lambda: signals)
 
 
 def _framed_features(signals: Array, start: Array, length: Array, rate: float, frame: int) -> Array:

@@ -22,16 +22,20 @@ _WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 
 def whole_features(values: np.ndarray, sample_rate: float) -> np.ndarray:
     """Features `[sensor, 30]` of the whole record, at its own length."""
+    _require_room(values.shape[1])
     return _at_own_length(mended(values), sample_rate)
 
 
-def _at_own_length(values: np.ndarray, sample_rate: float) -> np.ndarray:
-    sensors, length = values.shape
+def _require_room(length: int) -> None:
     if length > prefix.LONGEST:
         raise JtoolError(
             f"{length:,} samples are too many to take whole (at most {prefix.LONGEST:,}); "
             "extract the features by frames"
         )
+
+
+def _at_own_length(values: np.ndarray, sample_rate: float) -> np.ndarray:
+    sensors, length = values.shape
     room = prefix.capacity(length)
     batch = sensors if sensors * room <= _WHOLE_BATCH else 1
     parts = []
@@ -51,6 +55,7 @@ def framed_features(values: np.ndarray, sample_rate: float, frame: int) -> np.nd
     values = mended(values, (start, stop))
     count, spare = divmod(stop - start, frame)
     if count == 0:
+        _require_room(stop - start)
         return _at_own_length(values[:, start:stop], sample_rate)
     start += spare // 2
     sensors = len(values)

@@ -1,8 +1,11 @@
 """Telling which samples of a cut `[sensor, sample]` a logger has lost. NumPy or JAX."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 _BY_CHANCE = 10  # coarse sensors give at most so many rows of zeros per row with one other value
 _CLEAR = 0.05  # a sensor whose values all exceed this share of its largest stays clear of zero
@@ -15,16 +18,24 @@ def missing(values: Any) -> Any:
     return ~finite | _zero_filled(xp, values, finite)[None]
 
 
-def may_have_gaps(values: Any) -> Any:
-    """A quick test that is true of every cut with `missing` samples, and of few others."""
-    xp = values.__array_namespace__()
-    if xp is not np:
-        return ~xp.isfinite(values).all() | (values == 0).all(0).any()
+def if_gaps(values: Any, general: Callable[[], T], usual: Callable[[], T]) -> T:
+    """`usual()` if a quick test shows that no sample is `missing`, and else `general()`."""
+    if (xp := values.__array_namespace__()) is np:
+        return general() if _may_have_gaps(values) else usual()
+    from jtool.features.branching import rarely  # NumPy's callers do not wait for JAX to load
+
+    size = sum(xp.abs(row) for row in values)  # XLA fuses this, unlike a sum along the first axis
+    return rarely((~xp.isfinite(size) | (size == 0)).any(), general, usual)
+
+
+def _may_have_gaps(values: np.ndarray) -> bool:
     with np.errstate(all="ignore"):
         if not np.isfinite(np.vecdot(values, values)).all():  # one pass, and no array to fill
             return True
-    zero = np.True_
-    return all((zero := zero & (row == 0)).any() for row in values)
+    zero = np.flatnonzero(values[0] == 0)
+    for row in values[1:]:
+        zero = zero[row[zero] == 0]
+    return len(zero) > 0
 
 
 def _zero_filled(xp: Any, values: Any, finite: Any) -> Any:

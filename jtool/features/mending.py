@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from jtool.features.dropouts import may_have_gaps, missing
+from jtool.features.dropouts import if_gaps, missing
 from jtool.features.section import cutting_section
 
 _SHORT = 8  # samples
+_FADE = 16  # samples in the middle of a long gap
 _FRAYED = 0.02  # of the steady section; with more in short gaps, the spectrum is no longer true
 
 
@@ -20,7 +21,11 @@ def mended(values: np.ndarray, section: tuple[int, int] | None = None) -> np.nda
 
     `section` is the cut's steady section, if that is known. A cut without gaps is not copied.
     """
-    if not may_have_gaps(values) or not (gaps := missing(values)).any():
+    return if_gaps(values, lambda: _filled(values, section), lambda: values)
+
+
+def _filled(values: np.ndarray, section: tuple[int, int] | None) -> np.ndarray:
+    if not (gaps := missing(values)).any():
         return values
     start, stop = section or cutting_section(values)
     result = values.astype(np.result_type(values.dtype, np.float32))
@@ -58,13 +63,18 @@ def stand_ins(signal: Any, gap: Any, places: Any, start: Any, stop: Any) -> tupl
     following = rank[places]
     left, right = source(following - 1), source(following)
     back, ahead = xp.abs(places - left), xp.abs(right - places)
-    share = (back / xp.maximum(back + ahead, 1)).astype(signal.dtype)
-    line = signal[left] + share * (signal[right] - signal[left])
-    mirror = signal[source(xp.where(back <= ahead, following - back, following + ahead - 1))]
+    span = xp.maximum(back + ahead, 1)
+
+    # The two images fade into each other, since a jump would add lines to a smooth signal.
+    short = span <= _SHORT + 1
+    before = signal[xp.where(short, left, source(following - back))]
+    after = signal[xp.where(short, right, source(following + ahead - 1))]
+    share = xp.clip((back - ahead) / (2 * xp.minimum(span, _FADE)) + 0.5, 0, 1)
+    values = before + share.astype(signal.dtype) * (after - before)
 
     # Each end of a long gap disturbs the spectrum like half of a short one.
     steady = gap[places] & (start <= places) & (places < stop)
     frayed = (steady & (2 * xp.minimum(back, ahead) <= _SHORT)).sum()
     length = stop - start
     lost = (2 * (last - first) < length) | (frayed > xp.maximum(_FRAYED * length, _SHORT))
-    return xp.where(back + ahead <= _SHORT + 1, line, mirror), lost
+    return values, lost

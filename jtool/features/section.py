@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jtool.features.dropouts import may_have_gaps, missing
+from jtool.features.dropouts import if_gaps, missing
 
 _BLOCKS = 128  # the record is judged in this many blocks,
 _SHORTEST_BLOCK = 32  # each at least this long,
@@ -45,10 +45,12 @@ def section_bounds(values: Any) -> tuple[Any, Any]:
     places = edges[:-1, None] + offsets[None]
     probes = xp.stack([row[places] for row in values])
     probes = xp.asarray(probes, dtype=xp.result_type(probes.dtype, xp.float32))
-    if xp is np and not may_have_gaps(probes.reshape(len(probes), -1)):
-        activity = _activity(xp, *_block_statistics(xp, probes), np.True_)
-    else:
-        activity = _activity(xp, *_statistics_across_gaps(xp, probes))
+    statistics = if_gaps(
+        probes.reshape(len(probes), blocks * probes.shape[2]),
+        lambda: _statistics_across_gaps(xp, probes),
+        lambda: (*_block_statistics(xp, probes), xp.ones(probes.shape[:2], bool)),
+    )
+    activity = _activity(xp, *statistics)
 
     steady, passes = activity >= _STEADY, xp.cumsum(activity < _IDLE)
     same_pass = (passes[:, None] == passes[None]) & steady[None]
