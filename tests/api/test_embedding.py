@@ -160,6 +160,26 @@ def test_a_section_shorter_than_a_frame_and_a_sample_is_as_in_numpy(run):
     assert shapes.samples.shape[1:] == plain.samples.shape[1:]
 
 
+def test_dropouts_are_filled_as_in_numpy_at_any_length_and_under_vmap(run, signals):
+    spec, _ = load_model(run)
+    config = spec.config.changed("state", input="windows", window=32)
+    spec = replace(spec, config=config.model_copy(update={"task": "state"}))
+    cuts = signals[0, :4].copy()
+    cuts[1, :, 2000:2300], cuts[1, :2, 50::200] = np.nan, np.inf
+    cuts[2, :, 1000:1200] = 0
+    cuts[3, 4, 500:3500] = np.nan
+    shape = jax.ShapeDtypeStruct((4, 7, symbolic_length(spec)), np.float32)
+    function = jax.vmap(lambda cut: tuple(traced_input(spec, 50_000.0, 1, cut))[1:])
+    with jax.numpy_rank_promotion("raise"):
+        exported = jax.export.export(jax.jit(function))(shape)
+    found = quick_jit(exported.call)(cuts)
+    for cut, features, samples, filled in zip(cuts, *map(np.asarray, found), strict=True):
+        plain = cut_input(spec, 1, cut_features(cut, 50_000, frame=32), cut)
+        np.testing.assert_allclose(features, plain.features, rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(samples[:filled], plain.samples[: plain.filled], atol=1e-4)
+    assert np.argwhere(np.isnan(found[1]).any((1, 2, 4))).tolist() == [[3, 4]]
+
+
 def test_sections_under_jit_are_numpys_on_real_cuts(real_data):
     bounds = quick_jit(section_bounds)
     cuts = [c.read().values for c in open_dataset(real_data / "nasa_milling", labels=False).cuts]

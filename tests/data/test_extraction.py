@@ -138,8 +138,7 @@ def test_what_is_missing_is_named():
 def test_a_corrupt_cut_spoils_only_its_own_sensor(samples):
     cuts = [MemoryCut(1, samples=samples, spoil=spoil) for spoil in (0, np.nan, np.inf, 1e34)]
     values = extract_table(dataset(cuts)).values
-    other_frames = samples >= 2048  # which stand in for one with a gap, but not for a huge value
-    assert np.isfinite(values[:, 0]).all(axis=1).tolist() == [True, *[other_frames] * 2, False]
+    assert np.isfinite(values[:, 0]).all(axis=1).tolist() == [True, True, True, False]
     np.testing.assert_array_equal(values[1:, 1], values[[0, 0, 0], 1])
 
 

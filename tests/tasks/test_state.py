@@ -1,16 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 from jtool.data import windows
 from jtool.data.layouts import open_dataset
-from jtool.data.simulator import simulated_dataset
+from jtool.data.simulator import SimulatedCut, simulated_dataset
 from jtool.data.windows import Samples, Sections, as_samples, steady
 from jtool.errors import JtoolError
 from jtool.runs.config import load_config
 from jtool.tasks import classifier, metrics
 from jtool.tasks.experiment import prepare
-from jtool.tasks.sequences import Sequences, recent_rows
+from jtool.tasks.sequences import Sequences, build_sequences, encoded, recent_rows
 from jtool.tasks.votes import cast_votes, fit_votes
 from tests.toy import TINY, toy_frames, write_toy
 
@@ -78,6 +80,35 @@ def test_samples_are_consecutive_windows_of_one_cuts_steady_section():
     second = samples[np.flatnonzero(samples.cut == 2)[1:2]][0]
     np.testing.assert_array_equal(np.hstack(second), steady(signals[2].values)[:, 320:640])
     assert as_samples(np.ones((2, 5)), 10, 4).shape == (1, 10, 2, 4)
+
+
+class CutWithDropouts(SimulatedCut):
+    """Its first sensor reads about 1,000. Every cut has a gap, and cut 2 loses that sensor."""
+
+    def read(self):
+        signals = super().read()
+        signals.values[0] += 1000
+        signals.values[:, 200:215] = np.inf if self.number == 3 else np.nan
+        if self.number == 2:
+            signals.values[0] = np.nan
+        return signals
+
+
+def test_raw_windows_have_their_gaps_filled_and_a_lost_sensor_at_its_mean():
+    dataset = simulated_dataset(cuts=4, samples=400)
+    dataset = replace(dataset, cuts=tuple(CutWithDropouts(**vars(cut)) for cut in dataset.cuts))
+    config = load_config("state-paper", {"state.window": 16, "state.steps": 3})
+    job = prepare(config, dataset, []).job
+    sequences = build_sequences(job, job.table.values, np.zeros(len(job.table.cuts), int))
+    samples = sequences.samples[np.arange(len(sequences.samples))]
+    lost = job.table.cuts[sequences.samples.cut] == 2
+    assert np.isfinite(samples[~lost]).all() and np.isfinite(samples[:, :, 1:]).all()
+    inputs = np.asarray(encoded(samples, sequences.encoding))[:, :, 0]
+    assert (inputs.min(), inputs.max()) == pytest.approx((0, 1), abs=0.1)
+    assert lost.any() and inputs[lost] == pytest.approx(inputs[~lost].mean(), abs=0.02)
+
+    del sequences.encoding["range"]["neutral"]
+    assert (encoded(samples, sequences.encoding)[lost, :, 0] == 0.5).all()
 
 
 def test_too_many_windows_are_refused_at_the_cut_that_passes_the_limit(monkeypatch):
