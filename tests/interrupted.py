@@ -15,7 +15,7 @@ PRELOADED = [
     "jtool.api.training",
     "jtool.report.run",
     "jtool.report.study",
-    "orbax.checkpoint",
+    "jtool.training.local_orbax",
     "sklearn.ensemble",
 ]
 COMMANDS = {"train": "run/predictions.csv", "features": "table.csv", "compare": "out/results.csv"}

@@ -16,19 +16,22 @@ History = tuple[list[np.ndarray], ...]  # lists that grow by one entry each epoc
 
 
 def save_tree(path: Path, tree: Any) -> None:
-    """Write nested dicts of arrays to a new folder, which appears whole or not at all."""
-    import orbax.checkpoint as ocp
+    """Write nested dicts of arrays to a new folder, which appears whole or not at all.
 
-    with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
-        checkpointer.save(path.absolute(), jax.tree.map(np.asarray, tree))
+    A failure of the disk raises `OSError`. Under `jax.distributed` no other process takes part.
+    """
+    from jtool.training.local_orbax import checkpointer
+
+    with checkpointer(path) as writer:
+        writer.save(path.absolute(), jax.tree.map(np.asarray, tree))
 
 
 def load_tree(path: Path) -> Any:
     """What `save_tree` wrote, as NumPy arrays."""
-    import orbax.checkpoint as ocp
+    from jtool.training.local_orbax import checkpointer
 
-    with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
-        return checkpointer.restore(path.absolute())
+    with checkpointer(path) as reader:
+        return reader.restore(path.absolute())
 
 
 class Checkpoint:
@@ -40,10 +43,8 @@ class Checkpoint:
 
     def restore(self, state: Any, history: History) -> tuple[Any, History]:
         """The saved state and history, or the given ones if there are none."""
-        saved = [path for path in self._folder.glob("*") if path.name.isdigit()]
-        if not saved:
+        if (latest := self._latest()) is None:
             return state, history
-        latest = max(saved, key=lambda path: int(path.name))
         log.info("resuming %s after epoch %s", self._folder.name, latest.name)
         tree = load_tree(latest)
         leaves = [tree[f"state{i}"] for i in range(len(jax.tree.leaves(state)))]
@@ -53,14 +54,19 @@ class Checkpoint:
         )
 
     def offer(self, state: Any, history: History) -> None:
-        """Save, if the last save is long enough ago."""
+        """Save, if the last save is long enough ago. If that fails, the last save remains."""
         if time.monotonic() - self._saved_at < INTERVAL_S:
             return
         tree = {f"state{i}": leaf for i, leaf in enumerate(jax.tree.leaves(state))}
         tree |= {f"history{i}": np.array(entries) for i, entries in enumerate(history) if entries}
-        latest = self._folder / str(len(history[0]))
         self._folder.mkdir(parents=True, exist_ok=True)
-        save_tree(latest, tree)
-        for older in set(self._folder.iterdir()) - {latest}:
-            shutil.rmtree(older)
+        try:
+            save_tree(self._folder / str(len(history[0])), tree)
+        finally:
+            for older_or_partial in set(self._folder.iterdir()) - {self._latest()}:
+                shutil.rmtree(older_or_partial, ignore_errors=True)
         self._saved_at = time.monotonic()
+
+    def _latest(self) -> Path | None:
+        saved = [path for path in self._folder.glob("*") if path.name.isdigit()]
+        return max(saved, key=lambda path: int(path.name), default=None)
