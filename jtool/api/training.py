@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import jax
 import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
 from jtool.data.tables import write_frame
 from jtool.runs.config import load_config
-from jtool.runs.folder import drafting, require_free, save_model
+from jtool.runs.drafts import Draft, drafting, require_free
+from jtool.runs.folder import load_model, save_model
 from jtool.tasks import evaluation, reuse
-from jtool.tasks.experiment import prepare
-from jtool.tasks.job import name_faults
+from jtool.tasks.experiment import Experiment, prepare
+from jtool.tasks.job import Trained, name_faults
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,12 @@ def train(
     tool is held out. `out` must be new or empty; by default it is the first free `runs/<config>`.
     `init` is an earlier run whose encoder takes the place of pre-training, and `settings`
     overrides the config, as in `{"train.epochs": 20}`. An interrupted call goes on where it
-    stopped when it is made again.
+    stopped when it is made again. Under `jax.distributed` any of the processes may call this, and
+    those that ask for the same run in the same `out` share it.
     """
     resolved = load_config(config, {**(settings or {}), **({} if seed is None else {"seed": seed})})
     folder = Path("runs", Path(config).stem) if out is None else Path(out)
-    if out is not None:
+    if out is not None and not jax.distributed.is_initialized():  # else it may hold this very run
         require_free(folder)
     with collected_notes() as notes:
         experiment = prepare(resolved, dataset_at(data, **options), as_names(test))
@@ -63,22 +66,39 @@ def train(
         log.info("training on %s; holding out %s", cuts, ", ".join(experiment.split.test))
 
         with drafting(folder, experiment.identity(resolved.seed), numbered=out is None) as draft:
-            job = replace(experiment.job, checkpoints=draft.checkpoints)
-            # The baselines use the core that compiling the network leaves idle.
-            with ThreadPoolExecutor(1) as pool:
-                baselines = pool.submit(evaluation.baseline_predictions, experiment, resolved.seed)
-                curve = resolved.train.learning_curve
-                (model,) = replace(experiment, job=job).fit([resolved.seed], learning_curve=curve)
-            result = evaluation.evaluate(experiment, model, baselines.result())
-            result.metrics["notes"] = notes
-
-            from jtool.report.run import write_report
-
-            seeded = model.spec.config.model_copy(update={"seed": resolved.seed})
-            spec = replace(model.spec, config=seeded)
-            names, landmarks = reuse.learned(experiment)
-            save_model(draft.files, spec, model.params | {"landmarks": landmarks}, names)
-            write_frame(result.predictions, draft.files / "predictions.csv")
-            (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
-            write_report(draft.files / "report.html", spec, result)
+            result = None if draft.complete else _write_run(experiment, resolved.seed, draft, notes)
+    if result is None:
+        return _stored_run(experiment, draft.folder)
     return Run(draft.folder, result.metrics, result.predictions)
+
+
+def _write_run(
+    experiment: Experiment, seed: int, draft: Draft, notes: list[str]
+) -> evaluation.Evaluation:
+    """Train, score, and write the files of a run."""
+    job = replace(experiment.job, checkpoints=draft.checkpoints)
+    # The baselines use the core that compiling the network leaves idle.
+    with ThreadPoolExecutor(1) as pool:
+        baselines = pool.submit(evaluation.baseline_predictions, experiment, seed)
+        curve = job.spec.config.train.learning_curve
+        (model,) = replace(experiment, job=job).fit([seed], learning_curve=curve)
+    result = evaluation.evaluate(experiment, model, baselines.result())
+    result.metrics["notes"] = notes
+
+    from jtool.report.run import write_report
+
+    spec = replace(model.spec, config=model.spec.config.model_copy(update={"seed": seed}))
+    names, landmarks = reuse.learned(experiment)
+    save_model(draft.files, spec, model.params | {"landmarks": landmarks}, names)
+    write_frame(result.predictions, draft.files / "predictions.csv")
+    (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
+    write_report(draft.files / "report.html", spec, result)
+    return result
+
+
+def _stored_run(experiment: Experiment, folder: Path) -> Run:
+    """The experiment's run, as an earlier call or another process has written it."""
+    own_encoder = ":" in experiment.job.spec.config.model.encoder
+    model = Trained(*load_model(folder, trust_code=own_encoder))
+    metrics = json.loads((folder / "metrics.json").read_bytes())
+    return Run(folder, metrics, experiment.predict(model))

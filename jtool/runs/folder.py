@@ -1,17 +1,13 @@
-"""Run folders: what they hold, and how one comes into being without harming another."""
+"""Run folders: what they hold, and how it is written and read."""
 
 import hashlib
-import itertools
 import json
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import filelock
 import jax
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -107,52 +103,3 @@ def digest(tree: Any) -> str:
     for leaf in jax.tree.leaves(tree):
         checksum.update(np.asarray(leaf).tobytes())
     return checksum.hexdigest()
-
-
-def require_free(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise JtoolError(f"{folder} exists and is not empty; choose another --out, or remove it")
-
-
-@dataclass
-class Draft:
-    """A run in the making, hidden beside its place until it is complete."""
-
-    files: Path  # becomes the run folder
-    checkpoints: Path
-    folder: Path  # where it goes; known for certain once it is there
-
-
-@contextmanager
-def drafting(folder: Path, identity: str, *, numbered: bool) -> Iterator[Draft]:
-    """Yield a draft, and move it to `folder` (if `numbered`: to the first free `folder-N`).
-
-    The checkpoints of an interrupted draft are kept for the next one with the same `identity`.
-    """
-    place = folder.resolve()
-    work = place.with_name(f".{place.name}.unfinished-{identity[:16]}")
-    work.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(work / "lock", blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise JtoolError(f"another process is training the same run into {folder}") from None
-    draft = Draft(work / "files", work / "checkpoints", folder)
-    try:
-        shutil.rmtree(draft.files, ignore_errors=True)
-        draft.files.mkdir()
-        yield draft
-        for number in itertools.count(2):
-            try:
-                require_free(draft.folder)
-                break
-            except JtoolError:
-                if not numbered:
-                    raise
-                draft.folder = folder.with_name(f"{folder.name}-{number}")
-        draft.files.rename(draft.folder.resolve())  # fails rather than replace a folder with files
-        shutil.rmtree(draft.checkpoints, ignore_errors=True)
-    finally:
-        lock.release()
-        if not draft.checkpoints.exists():
-            shutil.rmtree(work, ignore_errors=True)

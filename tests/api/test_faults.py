@@ -3,6 +3,9 @@
 import errno
 import multiprocessing
 import os
+import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,8 +14,9 @@ import polars as pl
 import pytest
 
 import jtool
+from jtool.tasks.experiment import Experiment
 from tests.interrupted import COMMANDS, PRELOADED, run_command
-from tests.toy import PLAIN
+from tests.toy import PLAIN, as_options
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +77,31 @@ def test_a_full_disk_leaves_no_run_folder(writer, toy, tmp_path, monkeypatch):
             train()
     assert list(tmp_path.iterdir()) == []
     assert (train().folder / "report.html").is_file()
+
+
+def test_the_command_names_a_full_disk_in_one_line(toy, tmp_path):
+    limited = (
+        "import resource; from jtool.cli import main; "
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)); main()"
+    )
+    command = [sys.executable, "-B", "-c", limited, "train", "--data", toy]
+    command += ["--out", tmp_path / "run", *as_options(PLAIN | {"model.kind": "ridge"})]
+    uncached = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}  # others share the cache
+    ended = subprocess.run(command, capture_output=True, text=True, env=uncached)
+    _, error = ended.stderr.splitlines()  # the first says what is trained
+    assert error.startswith(f"error: the run cannot be written to {tmp_path}/run: File too large")
+    assert ended.returncode == 1 and list(tmp_path.iterdir()) == []
+
+
+def test_a_run_whose_place_was_taken_is_moved_by_the_next_call(toy, tmp_path, monkeypatch):
+    out, settings = tmp_path / "run", PLAIN | {"model.kind": "ridge"}
+    out.mkdir()
+    monkeypatch.setattr("jtool.report.run.write_report", lambda *_: (out / "notes").touch())
+    with pytest.raises(jtool.JtoolError, match="the run is finished") as error:
+        jtool.train("rul", toy, test="c", out=out, settings=settings)
+    kept = jtool.predict(re.search("kept in (.*?): ", str(error.value))[1], toy, tools="c")
+    (out / "notes").unlink()
+    monkeypatch.delattr(Experiment, "fit")
+    run = jtool.train("rul", toy, test="c", out=out, settings=settings)
+    assert run.predictions.equals(kept) and run.metrics["split"]["test"] == ["c"]
+    assert list(tmp_path.iterdir()) == [out]

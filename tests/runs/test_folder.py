@@ -7,7 +7,7 @@ import pytest
 from jtool.data.dataset import Facts
 from jtool.errors import JtoolError
 from jtool.runs.config import load_config
-from jtool.runs.folder import Spec, drafting, load_model, save_model
+from jtool.runs.folder import Spec, load_model, save_model
 
 SPEC = Spec(
     load_config("rul", {"graph.edges": [["a", "b", 0.5]]}), ("a", "b"), ("rms",), Facts(250.0)
@@ -62,21 +62,3 @@ def test_a_run_that_names_code_needs_trust(run):
     with pytest.raises(JtoolError, match="--trust-code"):
         load_model(run)
     assert load_model(run, trust_code=True)[0].config.model.encoder == "mine.py:Net"
-
-
-def test_a_draft_never_replaces_a_run(tmp_path):
-    def finish(text, numbered):
-        with drafting(tmp_path / "run", "identity", numbered=numbered) as draft:
-            (draft.files / "file").write_text(text)
-        return draft.folder.name
-
-    assert [finish(text, True) for text in "abc"] == ["run", "run-2", "run-3"]
-    with pytest.raises(JtoolError, match="not empty"):
-        finish("d", False)
-    assert [(path / "file").read_text() for path in sorted(tmp_path.iterdir())] == list("abc")
-
-
-def test_the_same_run_is_not_drafted_twice_at_once(tmp_path):
-    same = {"folder": tmp_path / "run", "identity": "same", "numbered": False}
-    with drafting(**same), pytest.raises(JtoolError, match="another process"), drafting(**same):
-        pass
