@@ -1,5 +1,6 @@
 """Several processes, as `jax.distributed` joins them. Each takes every n-th piece of the work."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,6 +49,14 @@ def meet(name: str) -> None:
     """Wait for all processes."""
     if jax.process_count() > 1:
         multihost_utils.sync_global_devices(name)
+
+
+def all_agree(text: str) -> bool:
+    """Whether all processes have the same `text`. Each must ask, and all get the same answer."""
+    if jax.process_count() == 1:
+        return True
+    own = np.frombuffer(hashlib.sha256(text.encode()).digest(), np.uint8)
+    return bool((multihost_utils.process_allgather(own) == own).all())
 
 
 def shared_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:

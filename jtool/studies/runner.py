@@ -78,6 +78,12 @@ def run_study(
         for tool in data.held_out(arm.config, test):
             identity = experiment(arm, tool).identity(arm.case, arm.name)[:24]
             folds.append(_Fold(arm, tool, {s: folder / f"{identity}-{s}.json" for s in seeds}))
+    if not cluster.all_agree(" ".join(path.name for f in folds for path in f.files.values())):
+        # Each would wait for ever for files that the others write under other names.
+        raise JtoolError(
+            "the processes of this study differ in their data, settings, code or library versions; "
+            "start them all with the same command, in the same environment"
+        )
     own = cluster.own_share(folds)
     for path in (path for fold in own for path in fold.files.values()):
         if path.exists() and _read(path).get("status") != "ok":

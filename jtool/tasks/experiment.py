@@ -1,5 +1,6 @@
 """One split of a data set: what is trained on it, and how that does on its held-out tools."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,8 @@ from jtool.data.labels import require_wear_limit
 from jtool.data.numbering import require_counts
 from jtool.data.screening import corrupt_sensors
 from jtool.errors import JtoolError, unknown
-from jtool.runs.folder import Spec, digest, versions
+from jtool.provenance import jtool_code
+from jtool.runs.folder import Spec, digest
 from jtool.runs.schema import Config
 from jtool.tasks import metrics, networks
 from jtool.tasks.examples import true_values
@@ -57,9 +59,9 @@ class Experiment:
     def identity(self, *names: object) -> str:
         """Changes with `names`, and with anything that the results depend on."""
         table, dataset = self.table, self.dataset
-        words = repr((self.job.spec, names, table.tools.tolist(), self.split, versions()))
+        words = repr((self.job.spec, names, table.tools.tolist(), self.split))
         wear = [tuple(measured) for measured in dataset.wear.values()]
-        code = networks.own_code(self.job.spec.config)
+        code = json.dumps([jtool_code(), networks.own_code(self.job.spec.config)], sort_keys=True)
         return digest(
             [words, code, list(dataset.wear), wear, table.cuts, table.values, self.job.start]
         )

@@ -1,8 +1,6 @@
 """From a config to its Flax model, and what training any of them involves."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
@@ -13,9 +11,10 @@ import numpy as np
 from jtool.errors import JtoolError, unknown
 from jtool.graphs import dense_graphs
 from jtool.models import Regressor
-from jtool.models.catalogue import build_encoder, encoder_class
+from jtool.models.catalogue import build_encoder
 from jtool.models.classifier import SequenceClassifier
-from jtool.models.own import embed
+from jtool.models.own import embed, encoder_code
+from jtool.provenance import Code
 from jtool.runs.folder import Spec
 from jtool.runs.schema import Config, Train
 from jtool.training.batches import Rows, in_batches, shuffled
@@ -191,8 +190,6 @@ def in_blocks(function: Callable[[np.ndarray], Any], x: np.ndarray, size: int = 
     return np.concatenate(jax.device_get(results))[: len(x)]
 
 
-def own_code(config: Config) -> str:
-    """The source file of a user's own encoder: results kept from another version are stale."""
-    if ":" not in config.model.encoder:
-        return ""
-    return Path(inspect.getfile(encoder_class(config.model.encoder))).read_text(encoding="utf-8")
+def own_code(config: Config) -> Code:
+    """A user's own encoder and all that it imports: results kept from other code are stale."""
+    return encoder_code(config.model.encoder) if ":" in config.model.encoder else {}

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -12,10 +11,12 @@ import pytest
 from scipy import stats
 
 import jtool
+from jtool import provenance
 from jtool.report import markup
 from jtool.studies import cost, plan, statistics
 from jtool.tasks.experiment import Experiment
 from jtool.training import loop
+from tests.processes import finish, free_address
 from tests.toy import PLAIN, as_options, write_toy
 
 OWN_ENCODER = Path(__file__).parents[2] / "examples" / "own_encoder.py"
@@ -106,6 +107,31 @@ def test_finished_runs_are_kept_and_other_studies_refused(done, study, toy, monk
         jtool.compare(study, toy, out=toy, **SIZE)
 
 
+def test_runs_are_not_kept_once_the_code_has_changed(toy, tmp_path, monkeypatch):
+    package, helper = tmp_path / "jtool", tmp_path / "studied_helper.py"
+    package.mkdir()
+    monkeypatch.setattr(provenance, "_PACKAGE", package)
+    monkeypatch.syspath_prepend(tmp_path)
+    for file in (package / "loop.py", helper):
+        file.write_text("SIZE = 1")
+    (tmp_path / "own.py").write_text(f"{OWN_ENCODER.read_text()}\nimport studied_helper")
+    settings = f"{{ model.kind = 'ridge', model.encoder = '{tmp_path / 'own.py'}:OwnEncoder' }}"
+    study = tmp_path / "study.toml"
+    study.write_text(
+        f"title = 't'\nbase = 'rul'\n[[variants]]\nname = 'own'\nsettings = {settings}"
+    )
+
+    def runs_made():
+        jtool.compare(study, toy, out=tmp_path / "out", seeds=1, test="a", settings=PLAIN)
+        return len(list(tmp_path.glob("out/runs/*.json")))
+
+    assert [runs_made(), runs_made()] == [2, 2]  # the variant and the baseline
+    helper.write_text("SIZE = 2")
+    assert runs_made() == 3
+    (package / "loop.py").write_text("SIZE = 2")
+    assert runs_made() == 5
+
+
 def test_a_failed_run_shows_as_failed(study, toy, tmp_path, monkeypatch):
     fit = Experiment.fit
 
@@ -162,17 +188,8 @@ def start(*arguments, flags=""):
 
 
 def on_loopback(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = free_address()
     return [start(*arguments, "--coordinator", address, "--process", f"{i}/2") for i in range(2)]
-
-
-def finish(processes):
-    try:
-        assert [process.wait(200) for process in processes] == [0] * len(processes)
-    finally:
-        for process in processes:
-            process.kill()
 
 
 @pytest.mark.parametrize("spread", ["two processes", "four devices"])
