@@ -12,15 +12,17 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
 import polars as pl
 
 from jtool.data import limits
-from jtool.data.dialect import MISSING, Dialect, sniff, uses_decimal_comma
+from jtool.data.dialect import MISSING, Dialect, sniff, sniff_signals, uses_decimal_comma
+from jtool.data.formats import SHRUNK, START, Position
 from jtool.errors import JtoolError
 
 NOT_UTF8 = "not UTF-8 text; save it as CSV in UTF-8"
@@ -50,11 +52,13 @@ class Sheet:
     limit: int | None = None  # on its values, if not the usual one
 
     @classmethod
-    def open(cls, path: Path, *, content: bytes | None = None, errors: str = "strict") -> "Sheet":
+    def open(cls, path: Path, *, content: bytes | None = None, signals: bool = False) -> "Sheet":
+        """A file of `signals` may be unfinished, and have remarks and units in any code page."""
         head = read_head(path, _HEAD_LINES, content)
+        errors = "replace" if signals else "strict"
         with _explained(path):
             lines = [line.decode("utf-8-sig", errors) for line in head]
-            dialect = sniff(lines)
+            dialect = sniff_signals(lines) if signals else sniff(lines)
         mark = len(codecs.BOM_UTF8) if head[0].startswith(codecs.BOM_UTF8) else 0
         start = sum(map(len, head[: dialect.skip])) or mark
         tidy = _single_spaces if dialect.separator == " " else bytes
@@ -62,28 +66,40 @@ class Sheet:
 
     def read(self, columns: Columns) -> pl.DataFrame:
         """The chosen columns, in the order given, without the empty rows."""
-        return pl.concat(self.blocks(columns))
+        return pl.concat(frame for frame, _ in self.blocks(columns))
 
-    def blocks(self, columns: Columns, size: int | None = None) -> Iterator[pl.DataFrame]:
-        """`read`, about `size` bytes of lines at a time."""
+    def blocks(
+        self,
+        columns: Columns,
+        start: Position = START,
+        *,
+        growing: bool = False,
+        size: int | None = None,
+    ) -> Iterator[tuple[pl.DataFrame, Position]]:
+        """`read`, about `size` bytes of lines at a time, each with the position after it.
+
+        With `growing`, a last line that has no line end yet is left unread.
+        """
         separator = self.dialect.separator
         numbers = [i for i, kind in columns.items() if kind != pl.String]
+        rows, offset, line, comma, aside = start
+        offset, line = max(offset, self.start), max(line, self.dialect.skip)
         with _stream(self.path, self.content) as stream:
-            sample = [cell for i in numbers for cell in self.dialect.sample[i]]
-            comma = uses_decimal_comma(sample, separator)
-            stream.seek(self.start)
-            line = self.dialect.skip + 1
-            while block := _next_block(stream, size or _BLOCK_BYTES):
+            if comma is None:
+                sample = [cell for i in numbers for cell in self.dialect.sample[i]]
+                comma = uses_decimal_comma(sample, separator)
+            for block in _whole_lines(stream, offset, size or _BLOCK_BYTES, growing):
+                offset += len(block)
                 block = self.tidy(block)
                 if comma is None and separator != "," and (b"," in block or b"." in block):
                     comma = block.count(b",") > block.count(b".")
-                lines = block.count(b"\n") if stream.peek(1) or self.limit else 0
+                lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 _check_size(stream, (line + lines) * len(self.dialect.names), self.limit)
                 frame = self._parse(block, columns, bool(comma))
                 if frame is None:
-                    frame = self._parse_cells(block, columns, bool(comma), line)
-                line += lines
-                yield frame
+                    frame = self._parse_cells(block, columns, bool(comma), line + 1)
+                rows, line = rows + len(frame), line + lines
+                yield frame, Position(rows, offset, line, comma, aside)
 
     def _spare(self, columns: Columns) -> list[int]:
         """The columns that must stay empty: a value there means that its row has slipped."""
@@ -233,13 +249,23 @@ def _explained(path: Path) -> Iterator[None]:
         raise JtoolError(f"{path}: {error}") from None
 
 
-def _next_block(stream: IO[bytes], size: int) -> bytes:
-    block = stream.read(size)
-    rest = stream.readline(_LINE_BYTES)
-    if len(rest) == _LINE_BYTES:
-        raise JtoolError("a line is longer than 1 MiB")
-    block += rest
-    return block if b"\n" in block else block.replace(b"\r", b"\n")
+def _whole_lines(stream: IO[bytes], offset: int, size: int, growing: bool) -> Iterator[bytes]:
+    """The bytes from `offset` on, in blocks that end with a line."""
+    stream.seek(max(offset - 1, 0))
+    if offset and not stream.read(1):
+        raise JtoolError(SHRUNK)
+    with suppress(*[EOFError] * growing):  # which is how an unfinished gzip file ends
+        while block := stream.read(size):
+            rest = stream.readline(_LINE_BYTES)
+            if len(rest) == _LINE_BYTES:
+                raise JtoolError("a line is longer than 1 MiB")
+            block += rest
+            if b"\n" not in block:  # a last CR may be the first half of CR LF
+                block = block[:-1].replace(b"\r", b"\n") + block[-1:]
+            if growing and not block.endswith(b"\n"):
+                yield from filter(None, [block[: block.rfind(b"\n") + 1]])
+                return
+            yield block
 
 
 def _check_size(stream: IO[bytes], cells: int, limit: int | None) -> None:

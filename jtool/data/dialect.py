@@ -60,6 +60,14 @@ def sniff(lines: Sequence[str], separator: str | None = None) -> Dialect:
     return Dialect(separator, pad(names), pad(units), rows[start].offset, sample)
 
 
+def sniff_signals(lines: Sequence[str], separator: str | None = None) -> Dialect:
+    """`sniff` for a file of signals, whose last line may be unfinished."""
+    dialect = sniff(lines, separator)
+    if len(dialect.sample[0]) > 2 and not lines[-1].endswith(("\n", "\r")):
+        return sniff(lines[:-1], separator)
+    return dialect
+
+
 def uses_decimal_comma(cells: Sequence[str], separator: str) -> bool | None:
     """Whether these numbers have decimal commas; None if none has a decimal mark."""
     numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]

@@ -3,6 +3,7 @@
 from jtool.errors import JtoolError
 
 MAX_VALUES = 1_000_000_000  # 20 minutes of 16 channels at 50 kHz
+MAX_STREAMED_VALUES = 20_000_000_000  # read in blocks: a day of 23 channels at 10 kHz
 MAX_SENSORS = 256
 MAX_WEAR_VALUES = 5_000_000
 MAX_WORKBOOK_BYTES = 32 << 20  # unzipped

@@ -73,7 +73,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch, name):
 def test_a_small_file_that_unpacks_past_the_limit_is_never_unpacked(tmp_path, monkeypatch):
     with h5py.File(tmp_path / "1.h5", "w") as file:
         file.create_dataset("x", (10**12, 4), "f4", chunks=(1024, 4))
-    with pytest.raises(JtoolError, match="4e\\+12 values, and the limit is 1,000,000,000"):
+    with pytest.raises(JtoolError, match="4e\\+12 values, and the limit is 20,000,000,000"):
         cut(tmp_path / "1.h5").read()
     scipy.io.savemat(tmp_path / "1.mat", {"s": {"x": np.zeros(10_000)}}, do_compression=True)
     monkeypatch.setattr(limits, "MAX_VALUES", 5000)

@@ -1,5 +1,7 @@
 """Write named columns as acquisition software does, with their sample rate where it can."""
 
+import struct
+
 import h5py
 import nptdms
 import numpy as np
@@ -49,6 +51,21 @@ def tdms(path, columns, rate):
     ]
     with nptdms.TdmsWriter(path) as writer:
         writer.write_segment(channels)
+
+
+def tdms_segment(columns, *, chunks=1, interleaved=False, order="<", is_open=False):
+    """The bytes of a segment of float64 channels, laid out in ways that npTDMS does not write."""
+    count = len(next(iter(columns.values()))) // chunks
+    meta = struct.pack(f"{order}I", len(columns))
+    for name in columns:
+        path = f"/'g'/'{name}'".encode()
+        meta += struct.pack(f"{order}I{len(path)}sIIIQI", len(path), path, 20, 10, 1, count, 0)
+    values = np.array([*columns.values()], f"{order}f8").reshape(len(columns), chunks, count)
+    data = values.transpose((1, 2, 0) if interleaved else (1, 0, 2)).tobytes()
+    flags = 0b1110 | interleaved << 5 | (order == ">") << 6
+    length = 2**64 - 1 if is_open else len(meta + data)
+    lead = b"TDSm" + struct.pack("<I", flags) + struct.pack(f"{order}IQQ", 4713, length, len(meta))
+    return lead + meta + data
 
 
 def mat(path, columns, rate):

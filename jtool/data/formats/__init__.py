@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from jtool.data.names import named
 
@@ -24,6 +25,20 @@ _MODULES = {
 }
 SUFFIXES = tuple(_MODULES)
 GZIPPED = (".csv.gz", ".tsv.gz", ".txt.gz")
+SHRUNK = "is shorter than when it was last read"
+
+
+class Position(NamedTuple):
+    """Where reading goes on. `Position()` is the start, and only text needs more than `rows`."""
+
+    rows: int = 0  # samples before it
+    offset: int = 0  # bytes before it, unzipped
+    line: int = 0  # lines before it
+    decimal_comma: bool | None = None  # None until a decimal mark has been met
+    aside: bool = False  # whether it lies among lines that are no data
+
+
+START = Position()
 
 
 class Recording(Protocol):
@@ -37,8 +52,26 @@ class Recording(Protocol):
     def numeric(self) -> list[int]:
         """The columns that hold a number per sample."""
 
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """The arrays and channels that could be taken for data, but are not among `numeric`."""
+
     def read(self, columns: Sequence[int]) -> np.ndarray:
         """`[column, sample]`, float32."""
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: Position = START,
+        *,
+        growing: bool = False,
+        dtype: DTypeLike = np.float32,
+    ) -> Iterator[tuple[np.ndarray, Position]]:
+        """`read` in blocks of some MB, none of them empty, each with the position after it.
+
+        That position also holds for the same file opened again after it has grown. With
+        `growing`, an unfinished last line, segment or frame is left for then.
+        """
 
     def times(self, column: int, *, brief: bool) -> tuple[np.ndarray, str]:
         """A column's first values in float64, and its unit. `brief` takes only what is at hand."""

@@ -1,39 +1,53 @@
 """HDF5, which includes MATLAB's version 7.3. Nothing outside the file is read."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
 from jtool.data.formats.arrays import ArrayRecording, fields, rate_in_settings, reading
 from jtool.data.limits import MAX_SENSORS
 from jtool.errors import JtoolError
 
 _SETTING_BYTES = 256 * MAX_SENSORS
-_MATLAB_TEXT = (b"char", b"logical", b"string")
+_MATLAB_TEXT = (b"char", b"string")
+_KIND = "HDF5"
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[ArrayRecording]:
-    with reading("HDF5"), h5py.File(path, "r", locking=False) as file:
-        arrays, settings = [], dict(file.attrs)
-        for name, item in _contents(file).items():
-            own = dict(item.attrs)
-            if "pandas_type" in own:
-                raise JtoolError("is in the private layout of pandas; save it with to_parquet")
-            settings |= own
-            if not isinstance(item, h5py.Dataset) or own.get("MATLAB_class") in _MATLAB_TEXT:
-                continue
-            if item.external or item.is_virtual:
-                raise _outside(name)
-            steps = tuple(name.split("/"))
-            if item.size and item.nbytes <= _SETTING_BYTES and not item.dtype.names:
-                settings[steps[-1]] = _value(item)
-            if "MATLAB_empty" not in own and "MATLAB_object_decode" not in own:
-                arrays += [a._replace(rate=rate_in_settings(own)) for a in fields(steps, item)]
-        yield ArrayRecording(arrays, settings)
+    with ExitStack() as stack:
+        with reading(_KIND):
+            recording = _recording(stack.enter_context(h5py.File(path, "r", locking=False)))
+        yield recording
+
+
+def _recording(file: h5py.File) -> ArrayRecording:
+    arrays, settings, skipped = [], dict(file.attrs), []
+    for name, item in _contents(file).items():
+        own = dict(item.attrs)
+        if "pandas_type" in own:
+            raise JtoolError("is in the private layout of pandas; save it with to_parquet")
+        settings |= own
+        if not isinstance(item, h5py.Dataset) or own.get("MATLAB_class") in _MATLAB_TEXT:
+            continue
+        if item.external or item.is_virtual:
+            raise _outside(name)
+        steps = tuple(name.split("/"))
+        if item.size and item.nbytes <= _SETTING_BYTES and not item.dtype.names:
+            settings[steps[-1]] = _value(item)
+        if "MATLAB_object_decode" in own:
+            skipped.append(name)
+        elif "MATLAB_empty" not in own:
+            rate, is_logical = rate_in_settings(own), own.get("MATLAB_class") == b"logical"
+            arrays += [
+                array._replace(rate=rate, dtype=np.dtype(bool) if is_logical else array.dtype)
+                for array in fields(steps, item)
+            ]
+    return ArrayRecording(_KIND, arrays, settings, skipped=skipped)
 
 
 def _contents(file: h5py.File) -> dict[str, Any]:

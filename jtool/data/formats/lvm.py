@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from jtool.data.delimited import Sheet, read_head
-from jtool.data.dialect import NUMBER, sniff
+from jtool.data.dialect import NUMBER, sniff_signals
 from jtool.data.formats.text import TextRecording
 from jtool.data.rates import rate_of_step
 from jtool.errors import JtoolError
@@ -31,7 +31,7 @@ def open_file(path: Path) -> Iterator[TextRecording]:
     tidy = partial(_without_headers, repeated=[head[at].strip(), *steps])
     top = b"\n" * at + head[at] + tidy(b"".join(head[at + 1 : at + 100]))
     lines = [line.decode("cp1252", "replace") for line in top.splitlines(keepends=True)]
-    dialect = sniff(lines, separator)
+    dialect = sniff_signals(lines, separator)
     if not any(dialect.names):
         raise JtoolError("cannot tell its channels' names from its data")
     sheet = Sheet(path, dialect, sum(map(len, head[: at + 1])), errors="replace", tidy=tidy)

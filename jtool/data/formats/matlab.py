@@ -1,45 +1,65 @@
 """MATLAB's `.mat`: vectors and matrices, also inside structs."""
 
-import math
-import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.io import matlab
 
 from jtool.data import limits
 from jtool.data.formats.arrays import ArrayRecording, fields, reading
+from jtool.data.formats.mat_elements import check_version_4, checked_variables
+from jtool.data.names import named
+from jtool.errors import JtoolError
 
-_COMPRESSED = 15  # the type of a data element
+_KIND = "a MATLAB file"
+_VERSION_4, _VERSION_7_3 = 0, 2  # as SciPy numbers them
+
+
+def variables(path: Path) -> dict[str, Any]:
+    """The variables of a file before version 7.3, as `loadmat(simplify_cells=True)` gives them.
+
+    SciPy's own entries, such as `__header__`, are left out. Any error names the file.
+    """
+    with named(path), reading(_KIND), path.open("rb") as file:
+        version = _version(path)
+        if version == _VERSION_7_3:
+            raise JtoolError("is of MATLAB's version 7.3; save it with -v7")
+        if version == _VERSION_4:
+            check_version_4(file)
+        found: dict[str, Any] = {}
+        for part in [file] if version == _VERSION_4 else checked_variables(file):
+            found |= matlab.loadmat(part, simplify_cells=True)
+    return {name: value for name, value in found.items() if not name.startswith("__")}
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[ArrayRecording]:
-    with reading("a MATLAB file"), path.open("rb") as file:
-        version, _ = matlab.matfile_version(file)
-        if version == 2:
-            from jtool.data.formats import hdf5
+    if _version(path) == _VERSION_7_3:
+        from jtool.data.formats import hdf5
 
-            with hdf5.open_file(path) as recording:
-                yield recording
-            return
-        limits.check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file)))
-        if version == 1:  # a struct's shape does not tell how much it holds
-            limits.check_size(sum(_variable_bytes(file)), 8 * limits.MAX_VALUES, "bytes")
-        variables = matlab.loadmat(file, simplify_cells=True)
-        leaves = {
-            name: np.asarray(value)
-            for key in variables
-            if not key.startswith("__")
-            for name, value in _leaves((key,), variables[key])
-        }
-        arrays = [array for name, value in leaves.items() for array in fields(name, value)]
-        small = {n[-1]: v for n, v in leaves.items() if v.size <= limits.MAX_SENSORS}
-        yield ArrayRecording(arrays, small)
+        with hdf5.open_file(path) as recording:
+            yield recording
+        return
+    arrays, settings, skipped = [], {}, []
+    with reading(_KIND):
+        for name, value in _leaves((), variables(path)):
+            if _is_unread(value):
+                skipped.append("/".join(name))
+                continue
+            arrays += fields(name, value := np.asarray(value))
+            if value.size <= limits.MAX_SENSORS:
+                settings[name[-1]] = value
+        recording = ArrayRecording(_KIND, arrays, settings, skipped=skipped)
+    yield recording
+
+
+def _version(path: Path) -> int:
+    with reading(_KIND), path.open("rb") as file:
+        return matlab.matfile_version(file)[0]
 
 
 def _leaves(name: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -48,18 +68,13 @@ def _leaves(name: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...]
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _leaves((*name, str(key)), inner)
-    elif not isinstance(value, matlab.MatlabOpaque | matlab.MatlabFunction):
+    elif not isinstance(value, matlab.MatlabFunction):
         yield name, value
 
 
-def _variable_bytes(file: IO[bytes]) -> Iterator[int]:
-    """Each variable's size once unzipped, from the tag that it starts with."""
-    file.seek(126)
-    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
-    while len(raw := file.read(tag.size)) == tag.size:
-        kind, size = tag.unpack(raw)
-        end = file.tell() + size
-        if kind == _COMPRESSED:
-            _, size = tag.unpack(zlib.decompressobj().decompress(file.read(1024), tag.size))
-        yield size
-        file.seek(end)
+def _is_unread(value: Any) -> bool:
+    """Whether this is an object, a sparse matrix, or a cell array of more than texts."""
+    if isinstance(value, matlab.MatlabOpaque | matlab.MatlabObject) or sparse.issparse(value):
+        return True
+    is_cell = isinstance(value, np.ndarray) and value.dtype == object
+    return is_cell and not all(isinstance(c, str) or np.shape(c) == (0,) for c in value.flat)

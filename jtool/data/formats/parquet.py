@@ -1,8 +1,7 @@
 """Parquet: a column per sensor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,40 +11,56 @@ from jtool.data.formats.arrays import Array, ArrayRecording, reading
 from jtool.data.limits import check_size
 from jtool.errors import JtoolError
 
-
-@dataclass(frozen=True)
-class _Column:
-    frame: pl.LazyFrame
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        return self.frame.slice(rows.start, rows.stop - rows.start).collect().to_series().to_numpy()
+_KIND = "Parquet"
 
 
 @contextmanager
 def scan(path: Path) -> Iterator[tuple[pl.LazyFrame, int]]:
-    """A file that is within the size limit, and its number of rows."""
-    try:
-        with reading("Parquet"):
-            frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            rows = frame.select(pl.len()).collect().item()
-            check_size(rows * len(frame.collect_schema()))
-            yield frame, rows
-    except pl.exceptions.PanicException:  # which is no `Exception`
-        raise JtoolError("cannot be read as Parquet (it is damaged)") from None
+    """A file that is small enough to be loaded whole, and its number of rows."""
+    with _explained():
+        frame, rows = _open(path)
+        check_size(rows * len(frame.collect_schema()))
+        yield frame, rows
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[ArrayRecording]:
-    with scan(path) as (frame, rows):
-        arrays = []
-        for i, (name, kind) in enumerate(frame.collect_schema().items()):
-            if kind.is_numeric():
-                column, dtype = pl.nth(i).cast(pl.Float64), "f8"
-            elif kind in (pl.Datetime, pl.Duration):
-                column, dtype = pl.nth(i), "m8"
-            else:
-                continue
-            if name.startswith("__index_level"):  # as pandas saves an index without a name
-                name = "index" if dtype == "f8" else "time"
-            arrays.append(Array((name,), _Column(frame.select(column)), (rows,), np.dtype(dtype)))
-        yield ArrayRecording(arrays, {})
+    with _explained():
+        frame, rows = _open(path)
+        schema = frame.collect_schema()
+    kinds = schema.dtypes()
+
+    def load(columns: Sequence[int], span: slice) -> list[np.ndarray]:
+        picked = [
+            pl.nth(i) if kinds[i].is_float() or kinds[i].is_temporal() else pl.nth(i).cast(float)
+            for i in columns
+        ]
+        with _explained():
+            block = frame.select(picked).slice(span.start, span.stop - span.start).collect()
+        return [column.to_numpy()[None] for column in block]
+
+    arrays, skipped = [], []
+    for i, (name, kind) in enumerate(schema.items()):
+        is_time = kind in (pl.Datetime, pl.Duration)
+        if name.startswith("__index_level"):  # as pandas saves an index without a name
+            name = "time" if is_time else "index"
+        if is_time or kind.is_numeric() or kind == pl.Boolean:
+            dtype = np.dtype("m8" if is_time else "f8" if kind.is_numeric() else "?")
+            arrays.append(Array((name,), load, i, (rows,), dtype))
+        elif kind.is_nested():
+            skipped.append(name)
+    yield ArrayRecording(_KIND, arrays, {}, skipped=skipped)
+
+
+def _open(path: Path) -> tuple[pl.LazyFrame, int]:
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return frame, frame.select(pl.len()).collect().item()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        with reading(_KIND):
+            yield
+    except pl.exceptions.PanicException:  # which is no `Exception`
+        raise JtoolError(f"cannot be read as {_KIND} (it is damaged)") from None

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
+from jtool.data import limits
 from jtool.data.delimited import NOT_UTF8, Sheet
 from jtool.data.dialect import is_note_column
+from jtool.data.formats import START, Position
 from jtool.data.rates import rate_in_text
 from jtool.errors import JtoolError
 
@@ -22,14 +25,27 @@ class TextRecording:
     sheet: Sheet
     numeric: list[int]
     rate: float | None
+    skipped: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.sheet.dialect.names
 
     def read(self, columns: Sequence[int]) -> np.ndarray:
-        blocks = self.sheet.blocks(dict.fromkeys(columns, pl.Float32))
-        return _join([frame.to_numpy(order="fortran").T for frame in blocks])
+        return _join([values for values, _ in _blocks(self.sheet, columns)])
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: Position = START,
+        *,
+        growing: bool = False,
+        dtype: DTypeLike = np.float32,
+    ) -> Iterator[tuple[np.ndarray, Position]]:
+        sheet = replace(self.sheet, limit=limits.MAX_STREAMED_VALUES)
+        for values, position in _blocks(sheet, columns, start, growing, dtype):
+            if values.size:
+                yield values, position
 
     def times(self, column: int, *, brief: bool) -> tuple[np.ndarray, str]:
         dialect = self.sheet.dialect
@@ -37,9 +53,11 @@ class TextRecording:
         is_clock = ":" in dialect.sample[column][0]
         if not brief and all(dialect.sample[column]):
             kind = pl.String if is_clock else pl.Float64
-            cells = next(self.sheet.blocks({column: kind}, _TIME_BYTES)).to_series()
+            for frame, _ in self.sheet.blocks({column: kind}, growing=True, size=_TIME_BYTES):
+                cells = frame.to_series()
+                break
         if cells.dtype == pl.String:
-            cells = cells.str.replace(",", ".", literal=True)
+            cells = cells.str.replace_many([",", "−"], [".", "-"])
         if is_clock:
             parts = cells.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
             return parts.to_numpy() @ [3600, 60, 1], "s"
@@ -52,7 +70,7 @@ class TextRecording:
 
 @contextmanager
 def open_file(path: Path) -> Iterator[TextRecording]:
-    sheet = Sheet.open(path, errors="replace")  # remarks and units may be in any code page
+    sheet = Sheet.open(path, signals=True)
     names, sample = sheet.dialect.names, sheet.dialect.sample
     if any("\ufffd" in name for name in names):
         raise JtoolError(NOT_UTF8)
@@ -64,6 +82,20 @@ def open_file(path: Path) -> Iterator[TextRecording]:
         if (name if has_header else i <= last) and not is_note_column(cells)
     ]
     yield TextRecording(sheet, numeric, rate_in_text(sheet.preamble))
+
+
+def _blocks(
+    sheet: Sheet,
+    columns: Sequence[int],
+    start: Position = START,
+    growing: bool = False,
+    dtype: DTypeLike = np.float32,
+) -> Iterator[tuple[np.ndarray, Position]]:
+    kinds = dict.fromkeys(columns, pl.Float32 if np.dtype(dtype) == np.float32 else pl.Float64)
+    order = [list(kinds).index(column) for column in columns]
+    for frame, position in sheet.blocks(kinds, start, growing=growing):
+        values = frame.to_numpy(order="fortran", writable=True).T.astype(dtype, copy=False)
+        yield values if len(order) == len(kinds) else values[order], position
 
 
 def _join(blocks: list[np.ndarray]) -> np.ndarray:
