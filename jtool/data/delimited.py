@@ -15,14 +15,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from jtool.data import limits
-from jtool.data.dialect import MISSING, Dialect, sniff, sniff_signals, uses_decimal_comma
+from jtool.data.dialect import MISSING, Dialect, sniff, uses_decimal_comma
 from jtool.data.formats import SHRUNK, START, Position
+from jtool.data.instruments import sniff_signals
+from jtool.data.split_numbers import CONTEXT_BYTES
 from jtool.errors import JtoolError
 
 NOT_UTF8 = "not UTF-8 text; save it as CSV in UTF-8"
@@ -38,6 +40,24 @@ _HEAD_BYTES = 16 << 20
 Columns = Mapping[int, type[pl.DataType]]
 
 
+class Asides(NamedTuple):
+    """The marks around stretches of a file that are no data. The first starts a line."""
+
+    opening: bytes
+    closing: bytes
+
+    def blank(self, block: bytes, inside: bool) -> tuple[bytes, bool]:
+        """Lines with those stretches emptied, and whether they end inside one."""
+        if not inside and self.opening not in block:
+            return block, False
+        pieces, at, block = [], 0, b"\n" + block
+        while (end := block.find(self.closing if inside else b"\n" + self.opening, at)) >= 0:
+            pieces.append(b"\n" * block.count(b"\n", at, end) if inside else block[at:end])
+            at, inside = end + len(self.closing) * inside, not inside
+        pieces.append(b"\n" * block.count(b"\n", at) if inside else block[at:])
+        return b"".join(pieces)[1:], inside
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A delimited file whose first lines have been looked at."""
@@ -50,6 +70,7 @@ class Sheet:
     errors: str = "strict"  # what becomes of bytes that are not UTF-8
     tidy: Callable[[bytes], bytes] = bytes  # rewrites whole lines before they are parsed
     limit: int | None = None  # on its values, if not the usual one
+    asides: Asides | None = None
 
     @classmethod
     def open(cls, path: Path, *, content: bytes | None = None, signals: bool = False) -> "Sheet":
@@ -88,9 +109,18 @@ class Sheet:
             if comma is None:
                 sample = [cell for i in numbers for cell in self.dialect.sample[i]]
                 comma = uses_decimal_comma(sample, separator)
+            before = b""
+            if self.dialect.split:
+                first = stream.seek(max(self.start, offset - CONTEXT_BYTES))
+                before = stream.read(offset - first)
             for block in _whole_lines(stream, offset, size or _BLOCK_BYTES, growing):
                 offset += len(block)
+                if self.asides:
+                    block, aside = self.asides.blank(block, aside)
                 block = self.tidy(block)
+                if self.dialect.split:
+                    joined = self.dialect.split.join(block, line, before)
+                    block, before = joined, (before + block[-CONTEXT_BYTES:])[-CONTEXT_BYTES:]
                 if comma is None and separator != "," and (b"," in block or b"." in block):
                     comma = block.count(b",") > block.count(b".")
                 lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
@@ -100,6 +130,8 @@ class Sheet:
                     frame = self._parse_cells(block, columns, bool(comma), line + 1)
                 rows, line = rows + len(frame), line + lines
                 yield frame, Position(rows, offset, line, comma, aside)
+            if self.asides and aside and not growing:
+                raise JtoolError(f"ends before the {self.asides.closing.decode()} that is due")
 
     def _spare(self, columns: Columns) -> list[int]:
         """The columns that must stay empty: a value there means that its row has slipped."""

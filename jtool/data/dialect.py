@@ -7,12 +7,16 @@ from statistics import mode
 from typing import NamedTuple
 
 from jtool.data.names import unescape_formula
+from jtool.data.split_numbers import ADVICE, SplitNumbers, shows_decimals
 from jtool.errors import JtoolError
 
 MISSING = ("", "na", "n/a", "#n/a", "null", "-", "–", "—")  # in any letter case
 NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _BADLY_WRITTEN = re.compile(r"(?!\d+:\d\d|\d+([-/.])\d\d?\1\d)\W{0,2}\d")  # but no time or date
-_UNIT = re.compile(r"[\[(].*[\])]|-|[kmuµμn]?(N|Nm|V|A|Pa|m|s|g|W|Hz)|m/s.*|°C|rpm|dB|%|sec")
+UNIT = re.compile(
+    r"[\[(].*[\])]|-|[kmuµμn]?(N|Nm|V|A|Pa|m|s|g|W|Hz)|m/s.*|°C|rpm|dB|%|sec"
+    r"|(?i:second|volt|ampere|amp|watt)s?"
+)
 
 
 class Row(NamedTuple):
@@ -28,44 +32,71 @@ class Dialect(NamedTuple):
     units: tuple[str, ...]
     skip: int  # lines above the first row of data
     sample: tuple[tuple[str, ...], ...]  # [column][row], the first cells as text
+    rate: float | None = None  # where the header rows themselves give it
+    split: SplitNumbers | None = None  # where commas mark both columns and decimals
+
+
+class Table(NamedTuple):
+    """The first rows of data, and what stands above them."""
+
+    separator: str
+    rows: list[Row]
+    names: list[str]
+    units: list[str]
+    is_split: bool = False  # whether the cells seem to be cut at decimal commas
+    rate: float | None = None
+    split: SplitNumbers | None = None
+
+    @property
+    def used(self) -> int:
+        """The columns up to the last that holds a value."""
+        return max(i + 1 for row in self.rows for i, cell in enumerate(row.cells) if cell)
+
+    def dialect(self) -> Dialect:
+        names, data = self.names, [row.cells for row in self.rows]
+        if self.is_split:
+            raise JtoolError(f"commas seem to mark both columns and decimals; {ADVICE}")
+        if self.separator == " " and names and len(names) != self.used:
+            raise JtoolError(
+                f"has {len(names)} words above {self.used} columns; where spaces separate columns, "
+                "quote names that hold one, or put two spaces between names"
+            )
+        width = max([mode(map(len, data)), *(i + 1 for i, name in enumerate(names) if name)])
+
+        def pad(cells: list[str]) -> tuple[str, ...]:
+            return (*cells, *[""] * width)[:width]
+
+        sample, skip = tuple(zip(*map(pad, data), strict=True)), self.rows[0].offset
+        return Dialect(
+            self.separator, pad(names), pad(self.units), skip, sample, self.rate, self.split
+        )
 
 
 def sniff(lines: Sequence[str], separator: str | None = None) -> Dialect:
     """Find the table in a file's first lines."""
+    return find_table(*split_rows(lines, separator)).dialect()
+
+
+def split_rows(lines: Sequence[str], separator: str | None = None) -> tuple[str, list[Row]]:
+    """The separator, found unless it is given, and the rows that are not empty."""
     text = "".join(lines)
     if separator is None and _is_spaced(lines):
         separator, lines = " ", [_spaced_cells(line) for line in lines]
     marks = separator or [mark for mark in "\t;," if mark in text or mark == ","]
     splits = {mark: _split(lines, mark) for mark in marks}
     separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
-    rows = splits[separator]
+    return separator, splits[separator]
+
+
+def find_table(separator: str, rows: list[Row]) -> Table:
+    """Tell the rows of data from the titles, settings, names and units above them."""
     start = _first_data_row(rows, separator)
-    data = [row.cells for row in rows[start:]]
-    used = max(i + 1 for cells in data for i, cell in enumerate(cells) if cell)
+    table = Table(separator, rows[start:], [], [])
+    data, used = [row.cells for row in table.rows], table.used
     above = [row.cells for row in rows[:start] if not _has_number(row.cells)]
-    if separator == ",":
-        _refuse_split_numbers(data, used, above)
-    names, units = _header(above, used)
-    if separator == " " and names and len(names) != used:
-        raise JtoolError(
-            f"has {len(names)} words above {used} columns; where spaces separate columns, "
-            "quote names that hold one, or put two spaces between names"
-        )
-    width = max([mode(map(len, data)), *(i + 1 for i, name in enumerate(names) if name)])
-
-    def pad(cells: list[str]) -> tuple[str, ...]:
-        return (*cells, *[""] * width)[:width]
-
-    sample = tuple(zip(*map(pad, data), strict=True))
-    return Dialect(separator, pad(names), pad(units), rows[start].offset, sample)
-
-
-def sniff_signals(lines: Sequence[str], separator: str | None = None) -> Dialect:
-    """`sniff` for a file of signals, whose last line may be unfinished."""
-    dialect = sniff(lines, separator)
-    if len(dialect.sample[0]) > 2 and not lines[-1].endswith(("\n", "\r")):
-        return sniff(lines[:-1], separator)
-    return dialect
+    is_split = separator == "," and _splits_numbers(data, used, above)
+    names, units = _header(above, 1 if is_split and above and len(above[-1]) == 1 else used)
+    return table._replace(names=names, units=units, is_split=is_split)
 
 
 def uses_decimal_comma(cells: Sequence[str], separator: str) -> bool | None:
@@ -178,23 +209,17 @@ def _header(above: list[list[str]], used: int) -> tuple[list[str], list[str]]:
         return [], []
     names, units = rows[-1], []
     last = _filled(names)
-    has_units = any(map(_UNIT.fullmatch, last)) or len(set(last)) < len(last)
+    has_units = any(map(UNIT.fullmatch, last)) or len(set(last)) < len(last)
     if has_units and len(rows) > 1 and len(_filled(rows[-2])) >= len(last):
         names, units = rows[-2:]
     names = [names[0].removeprefix("# "), *names[1:]]  # as numpy.savetxt writes a header
     return [unescape_formula(name) for name in names], units
 
 
-def _refuse_split_numbers(data: list[list[str]], used: int, above: list[list[str]]) -> None:
-    """Refuse a file in which the comma is both the separator and the decimal mark."""
+def _splits_numbers(data: list[list[str]], used: int, above: list[list[str]]) -> bool:
+    """Whether the comma seems to be both the separator and the decimal mark."""
     if any("." in cell for cells in data for cell in cells):
-        return
+        return False
     if above:
-        split = len(above[-1]) < used <= 2 * len(above[-1])
-    else:
-        split = any(re.fullmatch(r"-0|0\d+", cell) for cells in data for cell in cells[1::2])
-    if split:
-        raise JtoolError(
-            "commas seem to mark both columns and decimals; "
-            "save the file with decimal points, or with semicolons between columns"
-        )
+        return len(above[-1]) < used <= 2 * len(above[-1])
+    return any(shows_decimals(cells[1::2]) for cells in data)

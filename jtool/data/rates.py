@@ -61,6 +61,11 @@ def rate_of_step(seconds: float) -> float | None:
     return _roundest(1 / seconds, 0) if 1e-12 < seconds < math.inf else None
 
 
+def rate_of_waveform(seconds: float) -> float | None:
+    """The rate of a LabVIEW waveform, whose step is 1 where nobody has set it."""
+    return None if seconds == 1 else rate_of_step(seconds)
+
+
 def rate_in_text(text: str) -> float | None:
     """The rate in a line such as `Sampling rate [Hz]:,50000` or `fs = 51.2 kHz`."""
     for match in filter(None, map(_RATE_LINE.fullmatch, text.splitlines())):

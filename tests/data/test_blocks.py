@@ -69,7 +69,7 @@ def test_blocks_have_a_limit_of_their_own(tmp_path, monkeypatch, name):
         blocks(path)
 
 
-@pytest.mark.parametrize("name", ["1.txt", "dynoware1.csv", "1.lvm"])
+@pytest.mark.parametrize("name", ["1.txt", "dynoware1.csv", "commas1.csv", "1.lvm"])
 def test_text_is_followed_wherever_its_writer_pauses(tmp_path, name):
     WRITERS[name](path := tmp_path / name, COLUMNS, 100)
     content = path.read_bytes()

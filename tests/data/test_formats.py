@@ -15,7 +15,7 @@ from tests.data.writers import WRITERS
 
 VALUES = np.random.default_rng(0).normal(size=(2, 40)).astype(np.float32)
 COLUMNS = dict(zip(["Fx", "Fy"], VALUES, strict=True))
-BINARY = [name for name in WRITERS if name.split(".")[1] not in ("csv", "tsv", "txt", "lvm")]
+BINARY = [name for name in WRITERS if name.split(".")[1] not in ("csv", "tsv", "txt", "dat", "lvm")]
 
 
 def cut(path, *picked):

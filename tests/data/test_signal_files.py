@@ -124,7 +124,7 @@ LONG = "fx,fy\n" + "1.5,2\n" * 200
         ("fx\tfy\n1,234\t987\n", "decimals or thousands"),
         ("fx|fy\n1.5|2.5\n", "commas, semicolons, tabs or spaces"),
         ("force x force y\n1.5 2.5\n", "4 words above 2 columns"),
-        ("Cycle No:,1\nTime,Fx,Fy\ns,N,N\n0,-1,5,2,25\n0,001,3,4,5\n", "both columns and dec"),
+        ("Cycle No:,1\nTime,Fx,Fy\ns,N,N\n0,-1,5,2,25\n0,001,3,4,5\n", "line 5: commas mark both"),
         (",".join(["1.5"] * 257), "257 sensors, and the limit is 256"),
         ("fx,fx\n1.5,2\n", "2 columns are named 'fx'"),
         ("time\n0.5\n", "no column holds"),

@@ -32,6 +32,12 @@ def dynoware(path, columns, rate):
     path.write_text(top + names + rows(timed(columns, rate), ","), newline="\r\n")
 
 
+def dynoware_commas(path, columns, rate):
+    """As under a locale with decimal commas."""
+    dynoware(path, columns, rate)
+    path.write_bytes(path.read_bytes().replace(b".", b",").replace(b"Version 3,", b"Version 3."))
+
+
 def lvm(path, columns, rate):
     """In two segments, without times, and with decimal commas."""
     count = len(columns)
@@ -122,6 +128,8 @@ WRITERS = {
     "1.tsv": text("\t"),
     "1.txt": text(" "),
     "dynoware1.csv": dynoware,
+    "commas1.csv": dynoware_commas,
+    "1.dat": text(" "),
     "1.lvm": lvm,
     "1.tdms": tdms,
     "1.mat": mat,

@@ -15,6 +15,7 @@ _MODULES = {
     ".csv": "text",
     ".tsv": "text",
     ".txt": "text",
+    ".dat": "text",
     ".lvm": "lvm",
     ".tdms": "tdms",
     ".mat": "matlab",
@@ -22,9 +23,10 @@ _MODULES = {
     ".h5": "hdf5",
     ".hdf5": "hdf5",
     ".parquet": "parquet",
+    ".wav": "wav",
 }
 SUFFIXES = tuple(_MODULES)
-GZIPPED = (".csv.gz", ".tsv.gz", ".txt.gz")
+GZIPPED = tuple(f"{end}.gz" for end, module in _MODULES.items() if module == "text")
 SHRUNK = "is shorter than when it was last read"
 
 

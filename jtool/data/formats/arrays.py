@@ -1,6 +1,7 @@
 """What the binary formats share: named vectors and matrices, seen as the columns of a table."""
 
 import math
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from jtool.data import limits
 from jtool.data.formats import SHRUNK, START, Position
-from jtool.data.names import is_time_or_index, words
-from jtool.data.rates import rate_in_text, rate_of_step
+from jtool.data.names import words
+from jtool.data.rates import rate_in_text, rate_of_step, rate_of_waveform
 from jtool.errors import JtoolError
 
 SETTING_SIZE = 16  # beside longer ones, an array of fewer values is a setting
@@ -73,7 +74,8 @@ class ArrayRecording:
     ) -> None:
         arrays = [a for a in arrays if a.dtype.kind in "fiumMbc" and a.shape and all(a.shape)]
         if not any(array.dtype.kind in "fiumM" for array in arrays):
-            raise JtoolError(unfinished or "holds no array of real numbers")
+            others = f"; jtool does not read {', '.join(skipped[:5])}" if skipped else ""
+            raise JtoolError(unfinished or f"holds no array of real numbers{others}")
         shortest = min(SETTING_SIZE, max(array.samples for array in arrays))
         kept = [a for a in arrays if a.samples >= shortest and a.dtype.kind != "c"]
         self._size = sum(math.prod(array.shape) for array in kept)
@@ -84,7 +86,8 @@ class ArrayRecording:
         self._columns = [(array, i) for array in kept for i in range(array.width)]
         self._widths = Counter(array.source for array, _ in self._columns)
         self._rate = rate_in_settings(settings)
-        self.names = _names(kept, settings)
+        with reading(kind):
+            self.names = _names(kept, settings)
         self.numeric = [i for i, (a, _) in enumerate(self._columns) if a.dtype.kind in "fiu"]
         unused = [a for a in arrays if a.samples < shortest or a.dtype.kind in "bc"]
         self.skipped = (*skipped, *(array.label for array in unused if array.samples > 1))
@@ -149,11 +152,17 @@ class ArrayRecording:
 
     def _shared(self, columns: Sequence[int], field: str, unit: str) -> Any:
         """The one length or rate that these columns have."""
-        found = {getattr(self._columns[i][0], field): self._columns[i][0].label for i in columns}
+        found: dict[Any, list[str]] = {}
+        for column in columns:
+            array, _ = self._columns[column]
+            found.setdefault(getattr(array, field), []).append(self.names[column] or array.label)
         found.pop(None, None)
         if len(found) > 1:
-            both = " but ".join(f"{path!r} has {n:.10g} {unit}" for n, path in [*found.items()][:2])
-            raise JtoolError(f"{both}; pick sensors that were sampled together with --sensor NAME")
+            both = " but ".join(
+                f"{found[n][-1]!r} has {n:.10g} {unit}" for n in sorted(found, reverse=True)[:2]
+            )
+            flags = " ".join(f"--sensor {shlex.quote(name)}" for name in found[max(found)][:8])
+            raise JtoolError(f"{both}; pick sensors that were sampled together, as with {flags}")
         return next(iter(found), None)
 
 
@@ -162,8 +171,11 @@ def rate_in_settings(settings: Mapping[str, Any]) -> float | None:
     for name, setting in settings.items():
         if len(values := _texts(setting)) != 1:
             continue
-        if name in ("dt", "wf_increment") and np.asarray(setting).dtype.kind == "f":
-            return rate_of_step(float(values[0]))
+        step_rate = {"dt": rate_of_step, "wf_increment": rate_of_waveform}.get(name)
+        if step_rate and np.asarray(setting).dtype.kind == "f":
+            if rate := step_rate(float(values[0])):
+                return rate
+            continue
         if rate := rate_in_text(f"{name}: {values[0]}"):
             return rate
     return None
@@ -216,11 +228,20 @@ def _texts(setting: Any) -> list[str]:
     return [c.decode("utf-8", "replace") if isinstance(c, bytes) else str(c) for c in cells]
 
 
+def _is_no_signal(vector: Array) -> bool:
+    """Whether a vector holds time stamps, true and false, or numbers that only count up."""
+    if vector.dtype.kind not in "fiu":
+        return True
+    values = vector.head(_TIME_ROWS)[0]
+    return bool(values[-1] > values[0] and (values[1:] >= values[:-1]).all())
+
+
 def _names(arrays: Sequence[Array], settings: Mapping[str, Any]) -> tuple[str, ...]:
     """A vector has its own name. A matrix's columns have those listed beside it, or numbers."""
     leaves = [array.path[-1] for array in arrays]
     counts = Counter(leaves)
-    alone = sum(not is_time_or_index(leaf) for leaf in leaves) == 1
+    matrices = sum(array.width > 1 for array in arrays)
+    alone = matrices == 1 and all(array.width > 1 or _is_no_signal(array) for array in arrays)
     lists = [_texts(value) for key, value in settings.items() if words(key) in _NAME_KEYS]
     names: list[str] = []
     for array, leaf in zip(arrays, leaves, strict=True):

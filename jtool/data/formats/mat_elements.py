@@ -134,10 +134,8 @@ class _Variable:
         """The number of a struct's fields, whose names are padded to one length."""
         if kind == _OBJECT:
             self._element()  # the name of its class
-        lengths, (count, at) = self._integers(), self._element()
+        lengths, (count, _) = self._integers(), self._element()
         self._require(len(lengths) == 1 and lengths[0] > 0, "has fields without names")
-        ends = self._view[at + lengths[0] - 1 : at + count : lengths[0]].tolist()
-        self._require(not count % lengths[0] and not any(ends[-1:]), "has fields without names")
         return count // lengths[0]
 
     def _integers(self) -> tuple[int, ...]:

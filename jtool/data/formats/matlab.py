@@ -41,14 +41,15 @@ def open_file(path: Path) -> Iterator[ArrayRecording]:
     if _version(path) == _VERSION_7_3:
         from jtool.data.formats import hdf5
 
-        with hdf5.open_file(path) as recording:
+        with hdf5.open_file(path, matlab=True) as recording:
             yield recording
         return
     arrays, settings, skipped = [], {}, []
     with reading(_KIND):
         for name, value in _leaves((), variables(path)):
             if _is_unread(value):
-                skipped.append("/".join(name))
+                # SciPy has no name for an object such as a table.
+                skipped.append("a MATLAB object" if name == ("None",) else "/".join(name))
                 continue
             arrays += fields(name, value := np.asarray(value))
             if value.size <= limits.MAX_SENSORS:

@@ -1,5 +1,6 @@
 """LabVIEW's `.tdms`: the channels of all groups, scaled as the file says."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,10 +8,15 @@ from pathlib import Path
 from nptdms import TdmsFile
 
 from jtool.data.formats.arrays import Array, ArrayRecording, rate_in_settings, reading
+from jtool.data.formats.tdms_names import decimated, with_lasting_groups
 from jtool.data.formats.tdms_segments import Segments
 
 _KIND = "TDMS"
 _UNFINISHED = "ends in the middle of a segment; it was not written to the end"
+
+# npTDMS warns of an unfinished segment each time it opens the file, which jtool judges itself.
+for _module in ("reader", "tdms_segment", "base_segment"):
+    logging.getLogger(f"nptdms.{_module}").setLevel(logging.ERROR)
 
 
 @contextmanager
@@ -25,20 +31,30 @@ def open_file(path: Path) -> Iterator[ArrayRecording]:
 
 
 def _recording(file: TdmsFile, segments: Segments) -> ArrayRecording:
-    arrays, settings = [], dict(file.properties)
+    arrays = [
+        Array(
+            (group.name, channel.name),
+            segments.load,
+            channel,
+            (segments.samples(channel),),
+            channel.dtype,
+            rate_in_settings(channel.properties),
+            str(channel.properties.get("unit_string", "")),
+        )
+        for group in file.groups()
+        for channel in group.channels()
+        if channel.dtype.kind not in "OV"  # texts, and channels that never had a value
+    ]
+    copies = {array.key: array.label for array in decimated(arrays)}
+    arrays = [array for array in arrays if array.key not in copies]
+    settings, thinned = dict(file.properties), {channel.group_name for channel in copies}
     for group in file.groups():
-        settings |= group.properties
-        arrays += [
-            Array(
-                (group.name, channel.name),
-                segments.load,
-                channel,
-                (segments.samples(channel),),
-                channel.dtype,
-                rate_in_settings(channel.properties),
-                str(channel.properties.get("unit_string", "")),
-            )
-            for channel in group.channels()
-        ]
-    unfinished = "" if segments.is_finished() else _UNFINISHED
-    return ArrayRecording(_KIND, arrays, settings, unfinished=unfinished)
+        if group.name not in thinned - {array.path[0] for array in arrays}:
+            settings |= group.properties
+    return ArrayRecording(
+        _KIND,
+        with_lasting_groups(arrays),
+        settings,
+        skipped=[*copies.values()],
+        unfinished="" if segments.is_finished() else _UNFINISHED,
+    )

@@ -1,4 +1,4 @@
-"""CSV, TSV and TXT, which includes Kistler DynoWare's exports."""
+"""CSV, TSV, TXT and DAT, which includes the exports of Kistler DynoWare and of oscilloscopes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +13,12 @@ from jtool.data import limits
 from jtool.data.delimited import NOT_UTF8, Sheet
 from jtool.data.dialect import is_note_column
 from jtool.data.formats import START, Position
-from jtool.data.rates import rate_in_text
+from jtool.data.names import words
+from jtool.data.rates import estimate_rate, per_second, rate_in_text
 from jtool.errors import JtoolError
 
 _TIME_BYTES = 2 << 20  # of text, over which rounded time stamps give the rate
+_SCOPE_AXES = ("x", "x axis", "source")  # what oscilloscopes call their column of times
 _CLOCK = r"(\d+):(\d\d):(\d\d(?:\.\d+)?)"
 
 
@@ -65,7 +67,12 @@ class TextRecording:
         return cells.cast(pl.Float64, strict=False).to_numpy(), unit
 
     def stated_rate(self, columns: Sequence[int]) -> float | None:
-        return self.rate
+        unit = words(self.sheet.dialect.units[0])
+        if self.rate or words(self.names[0]) not in _SCOPE_AXES or " " in unit:
+            return self.rate
+        scale = per_second(unit)
+        estimate = scale and estimate_rate(self.times(0, brief=False)[0])
+        return float(f"{estimate.rate * scale:.9g}") if scale and estimate else None
 
 
 @contextmanager
@@ -81,7 +88,7 @@ def open_file(path: Path) -> Iterator[TextRecording]:
         for i, (name, cells) in enumerate(zip(names, sample, strict=True))
         if (name if has_header else i <= last) and not is_note_column(cells)
     ]
-    yield TextRecording(sheet, numeric, rate_in_text(sheet.preamble))
+    yield TextRecording(sheet, numeric, sheet.dialect.rate or rate_in_text(sheet.preamble))
 
 
 def _blocks(
