@@ -128,7 +128,7 @@ def test_a_matrix_is_alone_beside_a_clock_whatever_their_names(tmp_path, content
     [("Decimated Data_Level1", B[:20], 0.01), ("Overview", A[::10], 0.01), ("Plot", A[::10], 1.0)],
 )
 def test_a_decimated_copy_is_left_out_and_named(tmp_path, group, copy, step):
-    channels = [("8:01 AM - All Data", "ai0", A, 0.001), (group, "ai0", copy, step)]
+    channels = [("8:01 AM - All Data", "ai0", A, 0.001), (f"8:01 AM - {group}", "ai0", copy, step)]
     names, values, rate, skipped = read(write_tdms(tmp_path / "1.tdms", channels))
     assert (names, values.tolist(), rate) == (["ai0"], [A.tolist()], 1000)
     assert skipped == (f"{group}/ai0",)
@@ -160,7 +160,8 @@ def test_an_unset_increment_is_no_rate(tmp_path):
 
 
 def test_an_open_last_segment_is_read_without_a_word(tmp_path, caplog):
-    (path := tmp_path / "1.tdms").write_bytes(tdms_segment({"a": A, "b": B}, is_open=True))
+    content = tdms_segment({"a": A, "b2": B}, is_open=True)
+    (path := tmp_path / "1.tdms").write_bytes(content.replace(b"b2", "b²".encode("cp1252"), 1))
     np.testing.assert_array_equal(read(path)[1], [A, B])
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(JtoolError, match="not written to the end"):

@@ -168,5 +168,10 @@ def test_an_open_special_block_waits_for_its_end(read, tmp_path):
     assert found == [1.5, 3.5, 5.5]
 
 
+def test_a_stray_line_end_in_lvm_is_a_plain_error(read):
+    with pytest.raises(JtoolError, match=r"1\.lvm: cannot be read as LabVIEW text"):
+        read(b"\n".join(LVM).replace(b"3.5", b"3\r5"), "1.lvm")
+
+
 def test_an_unset_step_in_lvm_is_no_rate(read):
     assert read(b"\n".join(LVM).replace(b"0.001", b"1.000"), "1.lvm")[2] is None

@@ -22,6 +22,7 @@ from jtool.errors import JtoolError
 
 _HEAD_BYTES = (1 << 16, 1 << 20, 1 << 24)  # tried in turn, since special blocks may be large
 _HEAD_ROWS = 100
+_KIND = "LabVIEW text"
 _SPECIAL = Asides(b"***Start_Special***", b"***End_Special***")
 _NO_CHANNEL = ("", "X_Value")
 _HEADER_LINE = re.compile(rb"\n[A-Za-z*][^\r\n]*")
@@ -35,7 +36,8 @@ def open_file(path: Path) -> Iterator[TextRecording]:
     tidy = partial(_without_headers, repeated=[head[at].strip(), *steps])
     top = [head[at], *islice(filter(_is_row, head[at + 1 :]), _HEAD_ROWS)]
     lines = [line.decode("cp1252", "replace") for line in top]
-    dialect = sniff_signals(lines, separator)._replace(skip=at + 1)
+    with reading(_KIND):
+        dialect = sniff_signals(lines, separator)._replace(skip=at + 1)
     if not any(dialect.names):
         raise JtoolError("cannot tell its channels' names from its data")
     sheet = Sheet(path, dialect, start, errors="replace", tidy=tidy, asides=_SPECIAL)
@@ -58,7 +60,7 @@ def open_file(path: Path) -> Iterator[TextRecording]:
 def _head(path: Path) -> tuple[int, int, list[bytes]]:
     """The line that names the channels, the bytes up to its end, and the first lines."""
     for size in _HEAD_BYTES:
-        with reading("LabVIEW text"), path.open("rb") as file:
+        with reading(_KIND), path.open("rb") as file:
             top = file.read(size)
         top = top if b"\n" in top else top.replace(b"\r", b"\n")
         head = BytesIO(_SPECIAL.blank(top, False)[0]).readlines()

@@ -8,14 +8,15 @@ from pathlib import Path
 from nptdms import TdmsFile
 
 from jtool.data.formats.arrays import Array, ArrayRecording, rate_in_settings, reading
-from jtool.data.formats.tdms_names import decimated, with_lasting_groups
+from jtool.data.formats.tdms_names import decimated, undated, with_lasting_groups
 from jtool.data.formats.tdms_segments import Segments
 
 _KIND = "TDMS"
 _UNFINISHED = "ends in the middle of a segment; it was not written to the end"
 
-# npTDMS warns of an unfinished segment each time it opens the file, which jtool judges itself.
-for _module in ("reader", "tdms_segment", "base_segment"):
+# Each time it opens a file, npTDMS warns of an unfinished segment, which jtool judges itself, and
+# prints in full any text that is not UTF-8.
+for _module in ("reader", "tdms_segment", "base_segment", "types"):
     logging.getLogger(f"nptdms.{_module}").setLevel(logging.ERROR)
 
 
@@ -45,7 +46,7 @@ def _recording(file: TdmsFile, segments: Segments) -> ArrayRecording:
         for channel in group.channels()
         if channel.dtype.kind not in "OV"  # texts, and channels that never had a value
     ]
-    copies = {array.key: array.label for array in decimated(arrays)}
+    copies = {a.key: f"{undated(a.path[0])}/{a.path[1]}" for a in decimated(arrays)}
     arrays = [array for array in arrays if array.key not in copies]
     settings, thinned = dict(file.properties), {channel.group_name for channel in copies}
     for group in file.groups():

@@ -9,9 +9,9 @@ from jtool.data.formats.arrays import SETTING_SIZE, Array
 from jtool.errors import JtoolError
 
 _DECIMATED = re.compile(r"decimat|down.?sampl", re.I)
-_STAMP = re.compile(
-    r"(?<!\d)(\d{1,4}([-/._])\d\d?\2\d{2,4}|\d\d?:\d\d|\d{8})"  # a date or a time of day
-    r"(([-:._T ]?\d\d+|[ _]\d(?=:))*( ?[AP]M\b)?)",
+_STAMP = re.compile(  # a date or a time of day, and the numbers that go on from it
+    r"(?<![\d.])((\d\d?|20\d\d)([-/._])\d\d?\3\d{2,4}|20\d\d[01]\d[0-3]\d|\d\d?:\d\d)"
+    r"([-:._T ]?\d\d+|[ _]\d(?=:))*( ?[AP]M\b)?",
     re.I,
 )
 _GAP = " _-"
@@ -32,9 +32,13 @@ def decimated(channels: Sequence[Array]) -> list[Array]:
     ]
 
 
+def undated(group: str) -> str:
+    return _STAMP.sub("", group).strip(_GAP)
+
+
 def with_lasting_groups(channels: Sequence[Array]) -> list[Array]:
     """The channels, with the dates and run numbers taken out of their groups' names."""
-    groups = {channel.path[0]: _STAMP.sub("", channel.path[0]).strip(_GAP) for channel in channels}
+    groups = {channel.path[0]: undated(channel.path[0]) for channel in channels}
     if len(set(groups.values())) > 1:
         first, last = min(groups.values()), max(groups.values())
         numbered = re.finditer(rf"\d[{_GAP}]+", first)
