@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from jtool.features.names import NAMES
+from jtool.features.passes import find_passes
 from jtool.features.section import cutting_section
 
 if TYPE_CHECKING:
     from jtool.features.windows import extract
 
-__all__ = ["NAMES", "cutting_section", "extract"]
+__all__ = ["NAMES", "cutting_section", "extract", "find_passes"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,100 @@
+"""How many passes a recording holds, and roughly where.
+
+Neither a pass's length nor its force is known, so both are searched: for each length of block and
+each threshold, the stretches above the threshold are counted. Passes are what gives the same count
+over a wide range of thresholds.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from jtool.features.passes.activity import log_activity
+from jtool.features.passes.blocks import Blocks
+
+_STEP = 0.05  # between thresholds, in the logarithm of the activity
+_NARROWEST = 0.3  # range of thresholds that a count must hold for
+_WIDE = 0.5  # a range that is good enough however wide another count's is
+_PASS_BLOCKS = 8  # the fewest in a typical pass
+_BURST = 1 / 5  # of a typical pass: anything shorter is a rapid move or a knock
+_FLICKER = 1 / 200  # of a typical pass: a shorter pause is none
+_TOOTH_SECONDS = 0.25  # the longest time from tooth to tooth: one tooth at 240 rpm
+_TEETH = 16  # the fewest blows in a pass
+
+
+class _Reading(NamedTuple):
+    passes: np.ndarray  # [pass, 2], in samples
+    width: float  # of the range of thresholds that gives this many
+
+
+def rough_passes(blocks: Blocks, rate: float | None, shortest_pause: float) -> np.ndarray:
+    """`[pass, 2]` in samples, as `shortest_pause` is. An unfinished pass stops past the end."""
+    readings: list[_Reading] = []
+    while blocks.mean.shape[1] >= 2 * _PASS_BLOCKS:
+        readings += _readings(blocks, shortest_pause)
+        blocks = blocks.merged(2)
+    readings = [r for r in readings if not _are_teeth(r, readings, rate)]
+    if not readings:
+        return np.empty((0, 2), np.int64)
+    # The most passes, not the widest range: the first passes of a new tool may be faint, and a
+    # spindle that turns in the air is loud beside one that stands.
+    least = min(max(reading.width for reading in readings) / 3, _WIDE)
+    return max((r for r in readings if r.width >= least), key=lambda r: len(r.passes)).passes
+
+
+def stretches(mask: np.ndarray) -> np.ndarray:
+    """The start and stop `[stretch, 2]` of each stretch of True."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _readings(blocks: Blocks, shortest_pause: float) -> Iterator[_Reading]:
+    if (activity := log_activity(blocks)) is None:
+        return
+    thresholds = np.arange(activity.min(), activity.max(), _STEP)
+    found = (_tidied(stretches(activity > t), shortest_pause / blocks.size) for t in thresholds)
+    for count, group in groupby(found, len):
+        alike = list(group)
+        if count and (width := len(alike) * _STEP) >= _NARROWEST:
+            passes = alike[len(alike) // 2]
+            passes[passes == len(activity)] += 1  # it goes on into the samples that fill no block
+            yield _Reading(passes * blocks.size, width)
+
+
+def _tidied(found: np.ndarray, shortest_pause: float) -> np.ndarray:
+    """The passes among the stretches: without flicker and bursts, and with re-entries joined."""
+    if not len(found):
+        return found
+    found = _joined(found, _pauses(found) < max(_FLICKER * _typical(found), shortest_pause))
+    if (typical := _typical(found)) < _PASS_BLOCKS:
+        return found[:0]
+    is_pass = np.diff(found)[:, 0] >= _BURST * typical
+    if is_pass.sum() > 2:
+        # A pause far shorter than the others, within the length of one pass, is a re-entry.
+        brief = _pauses(found) < min(np.median(_pauses(found[is_pass])) / 2, typical / 10)
+        found = _joined(found, brief & (found[1:, 1] - found[:-1, 0] < 1.3 * typical))
+    return found[np.diff(found)[:, 0] >= _BURST * typical]
+
+
+def _typical(found: np.ndarray) -> float:
+    """The length of the stretch that a loud block usually lies in."""
+    lengths = np.sort(np.diff(found)[:, 0])
+    return lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)]
+
+
+def _pauses(found: np.ndarray) -> np.ndarray:
+    return found[1:, 0] - found[:-1, 1]
+
+
+def _joined(found: np.ndarray, across: np.ndarray) -> np.ndarray:
+    return np.column_stack([found[np.r_[True, ~across], 0], found[np.r_[~across, True], 1]])
+
+
+def _are_teeth(reading: _Reading, others: list[_Reading], rate: float | None) -> bool:
+    """Whether these follow each other as fast as teeth do, and many make up a longer pass."""
+    count = len(reading.passes)
+    if not any(count >= _TEETH * len(other.passes) for other in others):
+        return False
+    period = np.median(np.diff(reading.passes[:, 0]))
+    return rate is not None and period < _TOOTH_SECONDS * rate
