@@ -11,6 +11,8 @@ from jtool.errors import JtoolError
 
 STATES = ("slight", "medium", "severe")
 _ROUNDING_MM = 1e-9  # wear that equals a limit reaches it, however its mean was rounded
+_SPIKE, _DIP = 1.6, 4  # times above, and times below, the measurements on both sides
+_SCATTER = 1.25  # times: how far one measurement may lie above the next by chance
 
 
 def wear_at(wear: Wear, cuts: np.ndarray, *, edges: Literal["mean", "max"] = "mean") -> np.ndarray:
@@ -26,16 +28,55 @@ def tool_life(wear: Wear, limit_mm: float) -> int | None:
     """The last cut before mean wear first reaches the limit.
 
     None if it never does, or had already when first measured, some cuts into the tool's life.
+    A lone measurement at the limit does not count if the later ones contradict it.
     """
     mm = wear_at(wear, wear.cuts)
+    kept = ~false_alarms(mm, limit_mm)
+    cuts, mm = wear.cuts[kept], mm[kept]
     reached = np.flatnonzero(mm >= limit_mm - _ROUNDING_MM)
     if not reached.size:
         return None
     after = reached[0]
     if after == 0 or np.isnan(mm[after - 1]):
-        return 0 if wear.cuts[after] <= 1 else None
+        return 0 if cuts[after] <= 1 else None
     span = slice(after - 1, after + 1)
-    return math.ceil(np.interp(limit_mm - _ROUNDING_MM, mm[span], wear.cuts[span])) - 1
+    return math.ceil(np.interp(limit_mm - _ROUNDING_MM, mm[span], cuts[span])) - 1
+
+
+def reaches_limit(wear: Wear, limit_mm: float) -> bool:
+    """Whether the tool was ever measured as worn out."""
+    mm = wear_at(wear, wear.cuts)
+    return bool((mm[~false_alarms(mm, limit_mm)] >= limit_mm - _ROUNDING_MM).any())
+
+
+def false_alarms(mm: np.ndarray, limit_mm: float) -> np.ndarray:
+    """Which of a tool's measurements reach the limit, though the tool is not worn out.
+
+    That is when the next two are below the limit again, or when the next one is, by far, and goes
+    on from the one before.
+    """
+    second, third = _later(mm, 1), _later(mm, 2)
+    limit = limit_mm - _ROUNDING_MM
+    stands_out = (mm > _SCATTER * second) & ~(_later(mm, -1) > second)
+    alarms = (mm >= limit) & (second < limit) & ((third < limit) | stands_out)
+    return alarms & (np.cumsum((mm >= limit) & ~alarms) == 0)
+
+
+def slips(wear: Wear) -> np.ndarray:
+    """`[measurement, edge]`: the lone values that those around them contradict.
+
+    Such a value, as from a slipped decimal mark, is treated as if it had not been measured.
+    """
+    found = np.zeros(wear.mm.shape, bool)
+    for edge, slipped in zip(wear.mm.T, found.T, strict=True):
+        known = ~np.isnan(edge)
+        mm = edge[known]
+        before, after = _later(mm, -1), _later(mm, 1)
+        spike = (mm > _SPIKE * np.maximum(np.nan_to_num(before), after)) & ~(mm <= _later(mm, 2))
+        spike &= ~(before > _SPIKE * after)  # else it is the next value that is wrong
+        before[np.roll(spike, 1)] = np.nan
+        slipped[known] = spike | (_DIP * mm < np.minimum(before, np.nan_to_num(after, nan=np.inf)))
+    return found
 
 
 def remaining_life(life: int, cuts: np.ndarray) -> np.ndarray:
@@ -74,14 +115,20 @@ def require_wear_limit(dataset: Dataset) -> float:
     return dataset.facts.wear_limit_mm
 
 
+def _later(mm: np.ndarray, steps: int) -> np.ndarray:
+    """The measurement `steps` after each, or NaN where there is none."""
+    return np.pad(mm.astype(float), 2, constant_values=np.nan)[2 + steps :][: len(mm)]
+
+
 def _complete(wear: Wear) -> Wear:
     """Fill the gaps of single edges, so that a mean or maximum is always over the same edges.
 
     An edge is linear between its own measurements, and beyond them wears as the others do.
     """
-    known = ~np.isnan(wear.mm)
+    mm = np.where(slips(wear), np.nan, wear.mm)
+    known = ~np.isnan(mm)
     rows = known.any(axis=1)
-    cuts, mm = wear.cuts[rows], wear.mm[rows][:, known.any(axis=0)].astype(float)
+    cuts, mm = wear.cuts[rows], mm[rows][:, known.any(axis=0)].astype(float)
 
     def fill(edge: np.ndarray, outside: float | None) -> np.ndarray:
         has = ~np.isnan(edge)

@@ -68,6 +68,6 @@ def retired_early(dataset: Dataset, table: FeatureTable) -> np.ndarray:
     limit = labels.require_wear_limit(dataset)
     for tool, rows in rows_by_tool(table.tools).items():
         wear = dataset.wear.get(tool)
-        if wear is not None and len(wear.cuts) and labels.wear_at(wear, wear.cuts).max() < limit:
+        if wear is not None and len(wear.cuts) and not labels.reaches_limit(wear, limit):
             bound[rows] = labels.remaining_life(int(wear.cuts[-1]), table.cuts[rows])
     return bound

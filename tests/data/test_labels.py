@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jtool.data.dataset import Dataset, Facts, Wear
-from jtool.data.labels import remaining_life, state_labels, tool_life, wear_at
+from jtool.data.labels import reaches_limit, remaining_life, slips, state_labels, tool_life, wear_at
 from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
 
@@ -46,9 +46,39 @@ def test_life_ends_before_the_limit_is_reached(limit, life):
 
 @given(arrays(float, (5, 1), elements=st.integers(0, 9).map(lambda n: n / 10)))
 def test_life_agrees_with_a_walk_along_the_cuts(mm):
+    mm = np.sort(mm, axis=0)
     wear = Wear(np.array([1, 2, 6, 9, 20]), mm)
     worn = [cut for cut in range(1, 21) if round(np.interp(cut, wear.cuts, mm[:, 0]), 6) >= 0.6]
     assert tool_life(wear, 0.6) == (worn[0] - 1 if worn else None)
+
+
+@pytest.mark.parametrize("factor", [10, 1000, 0.1])
+@pytest.mark.parametrize("edges", [1, 3])
+def test_one_slipped_decimal_changes_neither_life_nor_wear(factor, edges):
+    cuts = np.arange(1, 21)
+    mm = np.tile(0.02 + 0.01 * cuts[:, None], edges)
+    for row in range(factor < 1, 19):
+        slipped = mm.copy()
+        slipped[row, 0] *= factor
+        assert tool_life(Wear(cuts, slipped), 0.155) == 13
+        np.testing.assert_allclose(wear_at(Wear(cuts, slipped), cuts)[1:], mm[1:, 0])
+
+
+@pytest.mark.parametrize(
+    ("mm", "life"),
+    [
+        ([0.24, 0.31, 0.26, 0.28, 0.32], 4),  # the next two are below the limit
+        ([0.03, 0.4, 0.2, 0.45], 3),  # few measurements
+        ([0.24, 0.31, 0.29, 0.33], 1),  # scatter at the limit
+        ([0.24, 0.31, 0.29], 1),
+        ([0.28, 0.31, 0.2, 0.33], 1),  # the odd one is the third
+        ([0.05, 0.06, 0.9], 2),  # a breakage, which nothing contradicts
+        ([0.05, 0.6, 0.07], None),
+    ],
+)
+def test_a_lone_value_ends_a_life_unless_later_ones_contradict_it(mm, life):
+    wear = Wear(np.arange(1, len(mm) + 1), np.array(mm)[:, None])
+    assert (tool_life(wear, 0.3), reaches_limit(wear, 0.3)) == (life, life is not None)
 
 
 def test_remaining_life_counts_by_cut_number():
@@ -80,8 +110,23 @@ def test_a_wear_limit_flag_that_moves_no_state_is_reported(caplog):
     assert "--wear-limit does not move" in caplog.text
 
 
-def test_real_tool_lives(real_data):
-    phm = open_dataset(real_data / "phm2010").wear
-    assert {t: tool_life(w, 0.16) for t, w in phm.items()} == {"c1": 306, "c4": 278, "c6": 238}
-    nasa = open_dataset(real_data / "nasa_milling").wear
-    assert [tool for tool, wear in nasa.items() if not tool_life(wear, 0.45)] == ["case06"]
+@pytest.mark.parametrize(
+    ("name", "lives"),
+    [
+        ("phm2010", [306, 278, 238]),
+        ("nasa_milling", [13, 12, 15, 6, 4, None, 6, 5, 6, 7, 18, 11, 7, 6, 4, 5]),
+        ("luh_milling", [38, 40, 40, 57, 59, 59, 38, 34, 37]),
+        ("matwi", [34, 43, 78, 60, 9, None, None, 85, None, None, 60, 9, 10, 112, 0, 18, 7]),
+    ],
+)
+def test_real_tool_lives(real_data, name, lives):
+    dataset = open_dataset(real_data / name)
+    limit = dataset.facts.wear_limit_mm
+    assert [tool_life(wear, limit) for wear in dataset.wear.values()] == lives
+    assert not any(slips(wear).any() for wear in dataset.wear.values())
+
+
+def test_a_real_life_outlasts_a_slip(real_data):
+    wear = open_dataset(real_data / "phm2010").wear["c1"]
+    wear.mm[49] *= 10
+    assert tool_life(wear, 0.16) == 306
