@@ -8,24 +8,39 @@ log = logging.getLogger("jtool")
 
 
 @contextmanager
+def without_repeats(said: set[object], gist: Callable[[str], object] = str) -> Iterator[None]:
+    """In the block, log only the messages whose `gist` is not in `said`, and add it."""
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = len(said)
+        said.add(gist(record.getMessage()))
+        return len(said) > known
+
+    with _filtered(is_new):
+        yield
+
+
+@contextmanager
 def collected_notes() -> Iterator[list[str]]:
     """Yield a list that gains each warning that jtool logs in the block. None is said twice."""
     notes: list[str] = []
-    said: set[str] = set()
 
     def keep(record: logging.LogRecord) -> bool:
-        if (message := record.getMessage()) in said:
-            return False
-        said.add(message)
         if record.levelno >= logging.WARNING:
-            notes.append(message)
+            notes.append(record.getMessage())
         return True
 
-    log.addFilter(keep)
-    try:
+    with without_repeats(set()), _filtered(keep):
         yield notes
+
+
+@contextmanager
+def _filtered(passes: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.addFilter(passes)
+    try:
+        yield
     finally:
-        log.removeFilter(keep)
+        log.removeFilter(passes)
 
 
 def printable(text: str) -> str:
@@ -36,6 +51,9 @@ def printable(text: str) -> str:
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a progress bar on a terminal, and yield the function that advances it."""
+    if not total:
+        yield lambda _: None
+        return
     from rich import progress as bars
     from rich.console import Console
 

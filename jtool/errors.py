@@ -1,11 +1,23 @@
 """The error that jtool raises for bad input, and helpers that word it."""
 
 import difflib
+import json
 from collections.abc import Iterable
 
 
 class JtoolError(ValueError):
     """Bad input. The message is complete by itself: the CLI prints it without a traceback."""
+
+
+class Ambiguous(JtoolError):
+    """The data can be read in more than one way, and `dataset.toml` has to say which."""
+
+
+def ambiguous(question: str, *settings: tuple[str, object]) -> Ambiguous:
+    """The error that asks `question`, and offers a line of `dataset.toml` for each answer."""
+    lines = (f"  {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings)
+    which = "this line" if len(settings) == 1 else "one of these lines"
+    return Ambiguous("\n".join([f"{question} Say so with {which} in dataset.toml:", *lines]))
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> JtoolError:

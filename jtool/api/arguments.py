@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from jtool.data.dataset import Dataset
-from jtool.data.layouts import open_dataset, without_empty_files
+from jtool.data.dataset import Dataset, Reading
+from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
 
 PathLike = str | os.PathLike[str]
@@ -26,6 +26,7 @@ def dataset_at(
     *,
     labels: bool = True,
     strict: bool = True,
+    earlier: Reading | None = None,
     **options: Unpack[DataOptions],
 ) -> Dataset:
     """The data set at a path, or else the built-in simulated tools."""
@@ -33,8 +34,7 @@ def dataset_at(
         raise TypeError(f"unexpected keyword argument {extra.pop()!r}")
     if data is not None:
         options["sensors"] = as_names(options.get("sensors", ()))
-        dataset = open_dataset(Path(data), labels=labels, strict=strict, **options)
-        return without_empty_files(dataset) if strict else dataset
+        return open_dataset(Path(data), labels=labels, strict=strict, earlier=earlier, **options)
     from jtool.data.simulator import simulated_dataset
 
     if options.get("sample_rate") is not None or options.get("sensors"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.data import simulator
+from jtool.data.account import tell_reading
 from jtool.data.extraction import extract_table
 from jtool.data.screening import name_corrupt_cuts, typical_sizes
 from jtool.data.tables import table_frame, write_frame
@@ -32,6 +33,7 @@ def feature_table(
     """
     target = None if out is None else new_table(out, replace=replace)
     dataset = dataset_at(path, labels=False, **options)
+    tell_reading(dataset)
     if "jax" in sys.modules:  # else no `jax.distributed` is running, and cached cuts need no JAX
         from jtool.studies import cluster
 
@@ -55,13 +57,13 @@ def inspect(
 ) -> "Inspection":
     """The tools, labels and faults at `path`. `plot` is a new `.png`, `.svg` or `.pdf` file."""
     from jtool.data.inspection import inspect_dataset
-    from jtool.report import inspection
+    from jtool.report import inspection_plot
 
     target = None if plot is None else new_file(plot, replace=replace)
     dataset = dataset_at(path, strict=False, **options)
     found = inspect_dataset(dataset)
     if target is not None:
-        inspection.plot(found, dataset, target)
+        inspection_plot.plot(found, dataset, target)
     return found
 
 

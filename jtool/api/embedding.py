@@ -11,7 +11,7 @@ from jtool.api.arguments import PathLike, new_file
 from jtool.api.prediction import stored_model
 from jtool.api.traced import symbolic_length, traced_input
 from jtool.data.extraction import cut_features
-from jtool.data.facts import resolve_facts
+from jtool.data.facts import with_flags
 from jtool.data.labels import STATES
 from jtool.data.limits import MAX_VALUES
 from jtool.errors import JtoolError
@@ -123,8 +123,7 @@ def load(
     `sample_rate` must be the run's, and is needed only if the run learned from a feature table.
     """
     spec, params = stored_model(run, risk, trust_code=trust_code)
-    given, _ = resolve_facts(spec.facts, (), sample_rate, None)
-    require_same_rate(spec, given, "the data")
+    require_same_rate(spec, with_flags(spec.facts, sample_rate), "the data")
     return Model(spec, params, spec.facts.sample_rate_hz or sample_rate)
 
 

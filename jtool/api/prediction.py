@@ -18,7 +18,7 @@ from jtool.runs.config import overridden
 from jtool.runs.folder import Params, Spec, load_model
 from jtool.tasks.inference import predict_table
 from jtool.tasks.job import name_faults, require_tools
-from jtool.tasks.reuse import run_features, with_run_facts
+from jtool.tasks.reuse import reading_of, run_features, with_run_facts
 
 
 def predict(
@@ -41,9 +41,9 @@ def predict(
     target = None if out is None else new_table(out, replace=replace)
     spec, params = stored_model(run, risk, trust_code=trust_code)
     try:
-        dataset = dataset_at(data, **options)
-    except JtoolError as error:
-        dataset = dataset_at(data, labels=False, **options)  # raises again unless it was the labels
+        dataset = dataset_at(data, earlier=reading_of(spec), **options)
+    except JtoolError as error:  # which comes again unless it was the labels
+        dataset = dataset_at(data, labels=False, earlier=reading_of(spec), **options)
         log.warning("no true values: %s", error)
     dataset = with_run_facts(spec, dataset)
     if chosen := as_names(tools):

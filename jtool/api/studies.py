@@ -10,6 +10,7 @@ import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
+from jtool.data.account import tell_reading
 from jtool.data.tables import write_frame
 from jtool.errors import JtoolError
 from jtool.paths import atomic
@@ -53,6 +54,7 @@ def compare(
     name = Path(study).stem
     folder = Path("runs", name + "-quick" * quick) if out is None else Path(out)
     dataset = dataset_at(data, **options)
+    tell_reading(dataset)
     place = dataset.name if data is None else str(Path(data).resolve())
     request = {"study": name, "data": place, "quick": quick, "settings": overrides}
     request |= {"test": list(as_names(test)), "options": {k: v for k, v in options.items() if v}}

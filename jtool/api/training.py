@@ -12,6 +12,7 @@ import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
+from jtool.data.account import tell_reading
 from jtool.data.tables import write_frame
 from jtool.runs.config import load_config
 from jtool.runs.drafts import Draft, drafting, require_free
@@ -58,7 +59,9 @@ def train(
     if out is not None and not jax.distributed.is_initialized():  # else it may hold this very run
         require_free(folder)
     with collected_notes() as notes:
-        experiment = prepare(resolved, dataset_at(data, **options), as_names(test))
+        dataset = dataset_at(data, **options)
+        tell_reading(dataset)
+        experiment = prepare(resolved, dataset, as_names(test))
         name_faults(experiment.table)
         if init is not None:
             experiment = reuse.starting_from(experiment, Path(init))

@@ -1,10 +1,8 @@
 """Following a running tool, cut by cut."""
 
-import logging
 import math
-import os
+import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,18 +12,24 @@ import numpy as np
 
 from jtool.api.arguments import PathLike, as_names
 from jtool.api.prediction import stored_model
-from jtool.console import log
-from jtool.data.arrivals import File, completed_cuts
+from jtool.console import log, without_repeats
+from jtool.data.arrivals import File, arrivals
 from jtool.data.dataset import Cut, Dataset
-from jtool.data.facts import resolve_facts
-from jtool.data.folders import list_cuts, tool_folders
-from jtool.data.layouts import open_dataset
+from jtool.data.facts import with_flags
+from jtool.data.following import Follower
+from jtool.data.places import absolute, tools_place
 from jtool.data.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.runs.folder import Params, Spec
 from jtool.tasks import inference
 from jtool.tasks.job import name_faults
-from jtool.tasks.reuse import require_raw_signals, require_same_rate, run_features, with_run_facts
+from jtool.tasks.reuse import (
+    reading_of,
+    require_raw_signals,
+    require_same_rate,
+    run_features,
+    with_run_facts,
+)
 
 Row = dict[str, Any]
 
@@ -46,34 +50,35 @@ def watch(
     The cuts that are there come first, and then each new one as its file is completed, until the
     generator is closed or, with `once`, none is left. A file must be unchanged for `settle`
     seconds. If a late or changed file alters a row, that comes again with "revised" set.
-    An unreadable cut is logged and left out.
+    An unreadable cut is left out. Each kind of fault is logged for the first cut that has it.
+
+    `folder` may also be a continuous recording, or hold one. Each pass comes once it is over.
     """
     if not 0 <= settle < math.inf:
         raise JtoolError(f"--settle must be a number of seconds from 0, not {settle}")
-    here = Path(os.path.abspath(folder))  # noqa: PTH100 (`resolve` would rename a linked tool)
-    if not here.is_dir():
-        raise JtoolError(f"{folder} is not a folder")
-    if (tools := tool_folders(here).keys() - {here / here.name}) and not list_cuts(here):
-        raise JtoolError(f"{folder} holds tools; watch the folder of one, such as {min(tools)}")
+    here = absolute(Path(folder))
+    if not here.exists():
+        raise JtoolError(f"{folder} is not a folder or a file")
     spec, params = stored_model(run, risk, trust_code=trust_code)
+    if here.is_dir() and (place := tools_place(here, spec.reading)):
+        example, own = next(iter(place.survey.tools.items()))
+        example = str(place.survey.folders.get(example, own.recording))
+        raise JtoolError(f"{folder} holds tools; watch one of them, such as {example}")
     require_raw_signals(spec)
-    require_same_rate(spec, resolve_facts(spec.facts, (), sample_rate, None)[0], here.name)
-    tool, said = _Tool(spec, params), set[str]()
+    require_same_rate(spec, with_flags(spec.facts, sample_rate), here.name)
+    tool, follower = _Tool(spec, params), Follower(sample_rate, as_names(sensors), reading_of(spec))
 
     def rows() -> Generator[Row, None, None]:
-        for files in filter(None, completed_cuts(here, settle, once=once)):
-            with _without_repeats(said):
-                dataset = open_dataset(
-                    here,
-                    files={number: file.path for number, file in files.items()},
-                    sample_rate=sample_rate,
-                    sensors=as_names(sensors),
-                    labels=False,
-                    strict=False,
-                )
-            yield from tool.news(with_run_facts(spec, dataset), files)
-            if once and not tool.rows:
-                raise JtoolError(f"{folder}: none of its cuts could be read")
+        for arrived in arrivals(here, settle, once=once):
+            with without_repeats(tool.said):
+                dataset = follower.dataset(arrived)
+            if dataset.cuts:
+                yield from tool.news(with_run_facts(spec, dataset), arrived.cuts)
+            if once and not tool.rows and (arrived.cuts or arrived.recording):
+                if arrived.cuts:
+                    raise JtoolError(f"{folder}: none of its cuts could be read")
+                if not arrived.is_growing:
+                    raise JtoolError(f"{folder}: found no passes in its recording")
 
     return rows()
 
@@ -82,7 +87,7 @@ class _Done(NamedTuple):
     """A cut that has been dealt with, and the tool's state after it."""
 
     cut: Cut
-    file: File
+    file: File | None  # None for a pass, which does not change once it is complete
     state: Any
 
 
@@ -92,19 +97,23 @@ class _Tool:
     def __init__(self, spec: Spec, params: Params) -> None:
         self.spec, self.params, self._typical = spec, jax.device_put(params), params["typical"]
         self.rows: dict[int, Row] = {}  # the last that was told of each cut
+        self.said: set[object] = set()
         self._done: list[_Done] = []
 
     def news(self, dataset: Dataset, files: dict[int, File]) -> Iterator[Row]:
         """The rows of `dataset` that are new, or other than they were."""
         state = inference.initial_state(self.spec)
         for i, cut in enumerate(dataset.cuts):
-            file = files[cut.number]
+            file = files.get(cut.number)
             if i < len(self._done) and self._done[i][:2] == (cut, file):
                 state = self._done[i].state
                 continue
             del self._done[i:]
-            found = self._read(replace(dataset, cuts=(cut,)), file) if file.is_current() else None
-            if not file.is_current():
+            with without_repeats(self.said, self._fault):
+                found = (
+                    self._read(replace(dataset, cuts=(cut,)), file) if _is_current(file) else None
+                )
+            if not _is_current(file):
                 return  # it will be among the complete files again
             if found is not None:
                 state, prediction = inference.step(self.spec, self.params, state, found)
@@ -114,14 +123,14 @@ class _Tool:
                     yield row | {"revised": told is not None}
             self._done.append(_Done(cut, file, state))
 
-    def _read(self, dataset: Dataset, file: File) -> inference.CutInput | None:
+    def _read(self, dataset: Dataset, file: File | None) -> inference.CutInput | None:
         """The one cut in `dataset`, or None if it must be left out."""
         spec, (cut,) = self.spec, dataset.cuts
         try:
             table = run_features(spec, dataset)
             signals = cut.read().ordered(spec.sensors) if inference.needs_windows(spec) else None
         except JtoolError as error:
-            if not file.is_current():
+            if not _is_current(file):
                 return None
             if not self.rows and _is_readable(cut):
                 raise  # the tool does not fit the run
@@ -131,11 +140,19 @@ class _Tool:
         name_faults(table, gaps=False)
         return inference.cut_input(spec, cut.number, table.values[0], signals)
 
+    def _fault(self, note: str) -> object:
+        """What the notes on one fault in many cuts share."""
+        return re.sub(r"-?\d[\d.,e+-]*", "", note), *(name in note for name in self.spec.sensors)
+
     def _row(self, cut: Cut, prediction: inference.Prediction) -> Row:
         unknown, predictions = np.array([np.nan]), [jax.device_get(prediction)]
         frame = inference.as_frame(self.spec, [cut.tool], [cut.number], unknown, predictions)
         true_value = inference.COLUMNS[self.spec.config.task][0]
         return frame.drop(true_value).fill_nan(None).row(0, named=True)
+
+
+def _is_current(file: File | None) -> bool:
+    return file is None or file.is_current()
 
 
 def _is_readable(cut: Cut) -> bool:
@@ -144,19 +161,3 @@ def _is_readable(cut: Cut) -> bool:
     except JtoolError:
         return False
     return True
-
-
-@contextmanager
-def _without_repeats(said: set[str]) -> Iterator[None]:
-    """In the block, log only what is not in `said`, and add it."""
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    log.addFilter(is_new)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_new)

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `jtool train` wrote.")]
-DataPath = Annotated[Path, Argument(metavar="PATH", help="Tool folders, or a feature table.")]
+DataPath = Annotated[
+    Path, Argument(metavar="PATH", help="Tool folders, recordings or a feature table.")
+]
 Data = Annotated[
     Path | None,
-    Option(help="Tool folders, or a feature table. [default: built-in simulated tools]"),
+    Option(help="Tool folders, recordings or a feature table. [default: built-in simulated tools]"),
 ]
 Settings = Annotated[
     list[str] | None,

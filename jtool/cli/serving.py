@@ -14,7 +14,9 @@ from jtool.console import log
 
 def watch(
     run: o.RunFolder,
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="One tool's folder of cut files.")],
+    folder: Annotated[
+        Path, Argument(metavar="FOLDER", help="One tool's folder, or its continuous recording.")
+    ],
     as_json: Annotated[bool, Option("--json", help="Print a JSON object per line.")] = False,
     once: Annotated[bool, Option("--once", help="Predict what is there, and exit.")] = False,
     settle: Annotated[
@@ -25,7 +27,7 @@ def watch(
     sample_rate: o.SampleRate = None,
     sensors: o.Sensors = None,
 ) -> None:
-    """Follow a running tool, and print a prediction as each cut's file is completed."""
+    """Follow a running tool, and print a prediction as each cut is completed."""
     with suppress(KeyboardInterrupt):
         rows = jtool.watch(
             run,

@@ -1,18 +1,21 @@
-"""Telling which cut files of a running tool are complete."""
+"""Telling which files of a running tool are complete."""
 
+import math
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from jtool.console import log
-from jtool.data.folders import list_cuts
+from jtool.data.folders import ToolFiles
+from jtool.data.places import Place, recording_place, tool_place
 from jtool.errors import JtoolError
 
 _POLL_SECONDS = 0.2
 _PATIENCE = 15  # times `settle`: the wait for a file that looks cut off, or holds up later ones
 _SHORT = 0.75  # of the size of the file before
-_TEXT = (".csv", ".tsv", ".txt", ".lvm")
+_TEXT = (".csv", ".tsv", ".txt", ".dat", ".lvm")
 
 
 class File(NamedTuple):
@@ -36,19 +39,27 @@ class File(NamedTuple):
         return File.at(self.path) == self
 
 
-def completed_cuts(folder: Path, settle: float, *, once: bool) -> Iterator[dict[int, File]]:
-    """All complete cuts by rising number, each time that they change.
+class Arrived(NamedTuple):
+    """What a tool's folder holds for now: complete `cuts` by rising number, or a `recording`."""
+
+    place: Place
+    cuts: dict[int, File]
+    recording: File | None = None
+    is_growing: bool = False  # whether more may be added to the recording
+
+
+def arrivals(path: Path, settle: float, *, once: bool) -> Iterator[Arrived]:
+    """What there is at `path`, a tool's folder or its recording, each time that it changes.
 
     A file is complete when it has not changed for `settle` seconds and no process that can be
     seen has it open for writing. With `once`, the files that are there now are waited for, unless
-    they are being written, and yielded once.
+    they are being written, and yielded once. A growing recording comes every `settle` seconds.
     """
-    seen = _Folder(folder, settle)
+    seen = _Folder(path, settle)
     if once:
-        yield _present_cuts(seen)
+        yield _present(seen)
         return
-    last: dict[int, File] = {}
-    trouble = ""
+    last, told_at, trouble = None, -math.inf, ""
     while True:
         try:
             seen.look()
@@ -56,41 +67,56 @@ def completed_cuts(folder: Path, settle: float, *, once: bool) -> Iterator[dict[
             if str(error) != trouble:
                 log.warning("waiting: %s", trouble := str(error))
         else:
-            if (cuts := seen.in_order()) != last:
-                yield (last := cuts)
+            now = seen.arrived()
+            is_due = not now.recording or time.monotonic() - told_at >= settle
+            if is_due and (state := (now[1:], now.recording and seen.files)) != last:
+                yield now
+                last, told_at = state, time.monotonic()
         time.sleep(_POLL_SECONDS)
 
 
-def _present_cuts(seen: "_Folder") -> dict[int, File]:
+def _present(seen: "_Folder") -> Arrived:
     seen.look()
     waiting = set(seen.cuts.values())
     while waiting := (waiting & set(seen.cuts.values())) - seen.complete - seen.held:
         time.sleep(_POLL_SECONDS)
         seen.look()
+    if recording := seen.recording:
+        return Arrived(seen.place, {}, recording, recording not in seen.complete)
     for file in seen.cuts.values():
         if file not in seen.complete:
             log.warning("%s is still being written: left out", file.path)
-    return {number: file for number, file in seen.cuts.items() if file in seen.complete}
+    return Arrived(seen.place, {n: file for n, file in seen.cuts.items() if file in seen.complete})
 
 
 class _Folder:
-    """What has been seen of a tool's folder."""
+    """What has been seen of a tool's folder. A recording counts as its only cut."""
+
+    place: Place
 
     def __init__(self, path: Path, settle: float) -> None:
         self.path, self.settle = path, settle
+        self.files: set[File] | None = None
         self.cuts: dict[int, File] = {}
         self.complete: set[File] = set()
         self.held: set[File] = set()  # quiet, but open for writing
         self._since: dict[File, float] = {}
 
+    @property
+    def recording(self) -> File | None:
+        return self.cuts.get(0) if self.place.survey.recordings else None
+
     def look(self) -> None:
         files = {file.path: file for file in map(File.at, self._paths()) if file}
         now = time.monotonic()
-        if set(files.values()) != self._since.keys():
-            listed = list_cuts(self.path).items()
-            self.cuts = {number: files[path] for number, path in listed if path in files}
-            self._since = {file: self._since.get(file, now) for file in files.values()}
-            self.complete &= self._since.keys()
+        if set(files.values()) != self.files:
+            self.place = (tool_place if self.path.is_dir() else recording_place)(self.path)
+            own = next(iter(self.place.survey.tools.values()), ToolFiles())
+            listed = {0: own.recording} if own.recording else own.cuts
+            self.cuts = {number: files[path] for number, path in listed.items() if path in files}
+            self.files = set(files.values())
+            self._since = {file: self._since.get(file, now) for file in self.files}
+            self.complete &= self.files
         quiet = {f for f in self.cuts.values() if now - self._since[f] >= self.settle}
         quiet -= self.complete
         writing = _open_for_writing() if quiet else set()
@@ -98,22 +124,26 @@ class _Folder:
         if quiet:
             self.complete |= quiet - self.held - {f for f in self._cut_off() if self._is_recent(f)}
 
-    def in_order(self) -> dict[int, File]:
+    def arrived(self) -> Arrived:
         """The complete cuts, up to the first that is likely to be complete soon."""
+        if recording := self.recording:
+            is_over = recording in self.complete and not self._is_recent(recording)
+            return Arrived(self.place, {}, recording, not is_over)
         cuts = {}
         for number, file in self.cuts.items():
             if file in self.complete:
                 cuts[number] = file
             elif file not in self.held or self._is_recent(file):
                 break
-        return cuts
+        return Arrived(self.place, cuts)
 
     def _paths(self) -> list[Path]:
-        nested = self.path / self.path.name
-        try:
-            return [*self.path.iterdir(), *(nested.iterdir() if nested.is_dir() else ())]
-        except OSError as error:
-            raise JtoolError(f"{self.path}: {error.strerror}") from None
+        if self.path.is_file():
+            return [self.path]
+        if not self.path.is_dir():
+            raise JtoolError(f"{self.path}: no such file or folder")
+        below = os.walk(self.path, followlinks=True)
+        return [Path(folder, name) for folder, _, names in below for name in names]
 
     def _is_recent(self, file: File) -> bool:
         watched = time.monotonic() - self._since[file]

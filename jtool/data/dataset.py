@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from jtool.data.findings import Finding
+from jtool.data.omissions import LeftOut
 from jtool.features import NAMES
 
 
@@ -96,6 +97,27 @@ class Facts:
 
 
 @dataclass(frozen=True)
+class Sensor:
+    """One sensor's names, from the data's own to the one that `--sensor` gave it."""
+
+    column: str  # in the files; `sensor_1` and so on where they have no names
+    declared: str  # by `dataset.toml` or the layout
+    name: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a data set was read. A run keeps it, to read new data in the same way."""
+
+    sensors: tuple[Sensor, ...] = ()
+    columns: tuple[str, ...] = ()  # of files without names: each `Sensor.column`, empty for a clock
+    recordings: tuple[str, ...] = ()  # the `names.form` of each continuous recording's name
+    cutting_column: str | None = None
+    shortest_pause_s: float = 0.0
+    sample_rate_hz: float | None = None
+
+
+@dataclass(frozen=True)
 class Dataset:
     """Raw `cuts` (grouped by tool, in cut order) or a `table`, never both."""
 
@@ -106,7 +128,10 @@ class Dataset:
     table: FeatureTable | None = None
     simulated: bool = False
     wear_limit_from_flag: bool = False
-    wear_error: str | None = None  # why there is no wear, in a data set opened for inspection
+    reading: Reading = Reading()
+    wear_sources: tuple[str, ...] = ()  # which columns of which files were read as wear
+    left_out: tuple[LeftOut, ...] = ()
+    errors: tuple[Finding, ...] = ()  # what would have stopped any other use than an inspection
 
     @property
     def tools(self) -> tuple[str, ...]:

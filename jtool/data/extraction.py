@@ -13,6 +13,7 @@ from jtool.data.findings import Finding
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES
+from jtool.features.dropouts import count_missing
 
 FRAME = 1024  # by default, and in every table that `jtool features` writes
 
@@ -43,8 +44,8 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
             values = cut_features(signals.values, rate, whole=whole, frame=frame)
         except JtoolError as error:
             raise JtoolError(f"{cuts[i].label}: {error}") from None
-        gaps = sum(sensor.size - np.count_nonzero(np.isfinite(sensor)) for sensor in signals.values)
-        row = cache.CutFeatures(signals.sensors, values, signals.values.shape[1], int(gaps))
+        gaps = count_missing(signals.values)
+        row = cache.CutFeatures(signals.sensors, values, signals.values.shape[1], gaps)
         cache.store(entries[i], row)
         return row
 
@@ -96,7 +97,7 @@ def _noticed(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> Iterator
     for cut, row in zip(cuts, rows, strict=True):
         lengths.setdefault(cut.tool, {})[cut.number] = row.samples
         if row.missing:
-            words = f"{row.missing:,} values are not finite, and are filled in where enough is left"
+            words = f"{row.missing:,} values are missing, and are filled in where enough is left"
             yield Finding("missing values", cut.tool, cut.number, None, words)
     yield from length_findings(lengths)
 

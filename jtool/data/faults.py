@@ -30,16 +30,6 @@ def table_findings(table: FeatureTable) -> list[Finding]:
     return findings
 
 
-def corrupt_findings(table: FeatureTable) -> list[Finding]:
-    """The cuts that training leaves out."""
-    corrupt = corrupt_sensors(table.values, typical_sizes(table.values))
-    sensors = np.array(table.sensors)
-    return [
-        _at(table, "corrupt", row, f"huge or missing values in {', '.join(sensors[corrupt[row]])}")
-        for row in np.flatnonzero(corrupt.any(axis=1)).tolist()
-    ]
-
-
 def first_copies(table: FeatureTable) -> np.ndarray:
     """For each row, the first row that holds the same recording: itself, unless it is a copy."""
     rows = table.values.reshape(len(table.cuts), len(table.sensors) * len(table.features))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 Kind = Literal[
     "unreadable",
+    "pass count",
     "corrupt",
     "duplicated cut",
     "truncated",
@@ -20,9 +21,10 @@ Kind = Literal[
     "gap",
     "single cut",
     "missing wear",
+    "contradicted wear",
     "falling wear",
 ]
-_SPELLED_OUT = 4  # findings of a kind and a sensor; more are summed up
+SPELLED_OUT = 4  # findings of a kind and a sensor; more are summed up
 _TOOLS_LISTED = 16
 _RANGES_LISTED = 4
 
@@ -48,7 +50,7 @@ def summarise(findings: Iterable[Finding]) -> list[tuple[Kind, str]]:
     return [
         (kind, line)
         for (kind, _, _), group in groups.items()
-        for line in (map(str, group) if len(group) <= _SPELLED_OUT else [_summed_up(group)])
+        for line in (map(str, group) if len(group) <= SPELLED_OUT else [_summed_up(group)])
     ]
 
 

@@ -1,29 +1,37 @@
-"""Which folders are tools, which files are cuts, and which number each cut has."""
+"""What one tool's folder holds: a file for each cut, or one continuous recording."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from jtool.data.formats import SUFFIXES, suffix
-from jtool.data.names import natural_key, words
-from jtool.errors import JtoolError
+from jtool.data import files
+from jtool.data.cut_names import number_by_patterns, number_files, pattern_of, stem, without_dates
+from jtool.data.description import Description, matches
+from jtool.data.formats import suffix
+from jtool.data.names import form, words
+from jtool.errors import ambiguous
 
-_WEAR_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-_WEAR_FILE = re.compile(r"(?:(.+)[-_ ])?wear|toolwear?(t\d+)", re.I)
-_NOT_DATA = r"(note|readme|label|pred|prediction|feature|metric|result|summary|report)s?"
-_NUMBER = re.compile(r"\d+(?!\d*k?hz)", re.I)
-_JTOOL_TABLE = re.compile(rb"tool,cut,(rul_|wear_|state_|[^,\n]+\.)")
-_WEAR_HEADER = re.compile(rb"\W*(tool\W+)?cut([,;\t](wear|vb|flute)[^,;\t\n]*)+\n", re.I)
-_TEXT_BYTES = 1 << 16  # enough to get past any preamble
+_DEPTH = 3  # of the subfolders that may hold a tool's cuts
+ASIDE = "named like copies, notes or results"
+IGNORED = "by `ignore` in dataset.toml"
+NO_SIGNALS = "files without signals"
+NO_NUMBER = "files without a cut number"
+
+Omitted = dict[Path, str]  # why each file or folder is left out
 
 
-def entries(folder: Path) -> list[Path]:
-    """A folder's contents in natural order, without hidden files and editors' lock files."""
-    try:
-        found = [path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__"))]
-    except OSError as error:
-        raise JtoolError(f"{folder}: {error.strerror}") from None
-    return sorted(found, key=lambda path: (natural_key(path.name), path.name))
+@dataclass
+class ToolFiles:
+    """`cuts` by rising number, or a `recording`, or neither."""
+
+    cuts: dict[int, Path] = field(default_factory=dict)
+    recording: Path | None = None
+    omitted: Omitted = field(default_factory=dict)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.recording] if self.recording else list(self.cuts.values())
 
 
 def tool_name(folder: Path) -> str:
@@ -32,103 +40,92 @@ def tool_name(folder: Path) -> str:
     return hmotp[1].upper() if hmotp else folder.name.strip()
 
 
-def tool_folders(root: Path) -> dict[Path, dict[int, Path]]:
-    """The subfolders that hold cuts, each with its cuts. Run folders are not among them."""
-    return {
-        folder: cuts
-        for folder in entries(root)
-        if folder.is_dir()
-        and folder.name != "lost+found"
-        and not re.fullmatch(_NOT_DATA, words(folder.name))
-        and not (folder / "metrics.json").exists()
-        and (cuts := list_cuts(folder))
-    }
+def walk(
+    folder: Path, description: Description, depth: int = _DEPTH, *, into_folders: bool = True
+) -> Iterator[tuple[Path, str]]:
+    """Each data file in and below `folder`, with the reason if it is passed over unopened.
+
+    A folder that is not looked into comes in place of its files. Wear files and tables of passes
+    in a tool's own folder, which others read, do not come.
+    """
+    for path in files.entries(folder):
+        if matches(path, description.ignore):
+            yield path, IGNORED
+        elif not path.is_dir():
+            is_read = depth == _DEPTH or folder.name == folder.parent.name
+            owners = files.wear_file_owner(path, description), files.pass_file_owner(path)
+            if not files.is_document(path) and not (is_read and owners != (None, None)):
+                yield path, ""
+        elif files.is_output(path):
+            yield path, "runs and studies"
+        elif not into_folders:
+            yield path, ""
+        elif not depth:
+            yield path, "folders that lie too deep"
+        else:
+            yield from list(walk(path, description, depth - 1)) or [(path, "folders without data")]
 
 
-def wear_file_owner(path: Path) -> str | None:
-    """The tool that a wear file is named after: empty for `wear.csv`, None for any other file."""
-    match = _WEAR_FILE.fullmatch(_stem(path, _WEAR_SUFFIXES))
-    return match and (match[1] or match[2] or "")
-
-
-def list_cuts(folder: Path) -> dict[int, Path]:
-    """One tool's signal files by rising cut number, from `folder` and from `folder/<same name>`."""
-    nested = folder / folder.name
-    found = entries(folder) + (entries(nested) if folder.name and nested.is_dir() else [])
-    files = _without_notes([path for path in found if is_cut(path)])
-    # `wear_2.csv` is a label sheet beside `run1.csv`, but a cut among its own kind.
-    files = [path for path in files if "wear" not in words(path.name).split()] or files
-    if not files:
-        return {}
-    position = _number_position([_stem(path) for path in files], folder)
-    cuts: dict[int, Path] = {}
-    for path in files:
-        numbers = _NUMBER.findall(_stem(path))
-        number = int(numbers[min(position, len(numbers) - 1)])
-        if number >= 2**31:
-            raise JtoolError(f"{path}: {number} is no cut number; name files like cut12.csv")
-        if cuts.setdefault(number, path) != path:
-            raise JtoolError(f"{cuts[number]} and {path} are both cut {number}; rename or move one")
-    return dict(sorted(cuts.items()))
-
-
-def _stem(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> str:
-    end = suffix(path)
-    return path.name[: -len(end)] if end.removesuffix(".gz") in suffixes else ""
-
-
-def _without_notes(files: list[Path]) -> list[Path]:
-    """A `.txt` file is a cut only if it, or one named like it, holds rows of numbers."""
-    texts = {path: _NUMBER.sub("", path.name) for path in files if suffix(path) == ".txt"}
+def possible_recordings(found: Iterable[tuple[Path, str]]) -> tuple[list[Path], Omitted]:
+    """The files from `walk` that may hold signals, and the others."""
+    reasons = {path: reason or files.why_no_recording(path) for path, reason in found}
+    # A `.txt` file may be prose. It is not if one named like it holds rows of numbers.
+    texts = [p for p, why in reasons.items() if not why and suffix(p) in (".txt", ".dat")]
     numeric: set[str] = set()
-    for path, form in texts.items():
-        if form not in numeric and _holds_numbers(path):
-            numeric.add(form)
-    return [path for path in files if path not in texts or texts[path] in numeric]
+    for path in texts:
+        if form(path.name) not in numeric and files.holds_numbers(path):
+            numeric.add(form(path.name))
+    reasons |= {path: NO_SIGNALS for path in texts if form(path.name) not in numeric}
+    return [p for p, why in reasons.items() if not why], {p: w for p, w in reasons.items() if w}
 
 
-def _holds_numbers(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            lines = list(filter(bytes.strip, file.read(_TEXT_BYTES).splitlines()))[-3:]
-    except OSError:
-        return True
-    digits = [len(re.findall(rb"\d", line)) - len(re.findall(rb"[A-Za-z]", line)) for line in lines]
-    return sum(excess > 0 for excess in digits) >= 2
+def tool_files(folder: Path, candidates: list[Path], description: Description) -> ToolFiles:
+    """The cuts or the recording among the `candidates` in and below a tool's folder."""
+    if cuts := number_by_patterns(candidates, description.cut_files):
+        others = set(candidates) - set(cuts.values())
+        reason = "not named as `cut_files` in dataset.toml says"
+        return ToolFiles(cuts, None, {path: reason for path in candidates if path in others})
+    own = [path for path in candidates if matches(path, description.recordings)]
+    if len(own) == 1:
+        return ToolFiles({}, own[0], {path: NO_NUMBER for path in candidates if path not in own})
+    aside = {p for p in candidates if files.is_aside(str(p.relative_to(folder).with_name(stem(p))))}
+    found = _sorted_out(folder, [path for path in candidates if path not in aside])
+    if aside and not found.paths:  # so a tool's only files may well be called `Result_1.csv`
+        return _sorted_out(folder, candidates)
+    found.omitted |= {path: ASIDE for path in candidates if path in aside}
+    return found
 
 
-def is_cut(path: Path) -> bool:
-    """Whether a file is a numbered recording, and not labels, notes or a table that jtool wrote."""
-    stem = _stem(path)
-    if not _NUMBER.search(stem) or wear_file_owner(path) is not None:
-        return False
-    if re.search(rf"^{_NOT_DATA}\d*\b|\b{_NOT_DATA}$", words(stem)) or path.is_dir():
-        return False
-    try:
-        with path.open("rb", buffering=0) as file:
-            start = file.read(128)
-    except OSError:
-        return True  # reading the cut will say what is wrong with it
-    return not (_JTOOL_TABLE.match(start) or _WEAR_HEADER.match(start))
+def _sorted_out(folder: Path, candidates: list[Path]) -> ToolFiles:
+    cuts, unnumbered, foreign = number_files(candidates)
+    if len(cuts) == 1 and not foreign and _has_only_the_tools_number(cuts[min(cuts)], folder):
+        cuts, unnumbered = {}, candidates
+    if not cuts:
+        signals = unnumbered if len(unnumbered) == 1 else [*filter(files.holds_signals, unnumbered)]
+        if len(signals) > 1:
+            raise ambiguous(
+                f"{folder}: {signals[0].name} and {signals[1].name} have no cut numbers. Name cuts "
+                "like cut12.csv, or is one of them a continuous recording?",
+                *(("recordings", [path.name]) for path in signals[:4]),
+            )
+        omitted = {path: NO_SIGNALS for path in unnumbered if path not in signals}
+        return ToolFiles({}, signals[0] if signals else None, omitted)
+    number, usual = next(iter(cuts.items()))
+    are_called_cuts = re.search("cut|pass|run", stem(usual), re.I)
+    for path, own in foreign.items():
+        if not (are_called_cuts and own in cuts) and files.holds_signals(path):
+            patterns = [pattern_of(usual, number), pattern_of(path, own)]
+            raise ambiguous(
+                f"{path} is named unlike {usual.name}. Is it cut {own}, or no cut?",
+                ("cut_files", patterns[own in cuts :]),
+                ("ignore", [f"{path.parent.name}/{patterns[1].replace('{cut}', '*')}"]),
+            )
+    omitted = dict.fromkeys(unnumbered, NO_NUMBER)
+    return ToolFiles(cuts, None, omitted | dict.fromkeys(foreign, "named unlike the tool's cuts"))
 
 
-def _number_position(stems: list[str], folder: Path) -> int:
-    """Which of the numbers in a name counts the cuts, judged by the commonest form of name."""
-    forms = [_NUMBER.sub("\0", stem).lower() for stem in stems]
-    form = Counter(forms).most_common(1)[0][0]
-    alike = dict.fromkeys(stem for stem, f in zip(stems, forms, strict=True) if f == form)
-    distinct = [len(set(column)) for column in zip(*map(_NUMBER.findall, alike), strict=True)]
-    choices = [i for i, count in enumerate(distinct) if count == max(distinct)]
-    texts = form.split("\0")
-    before = [words(text) for text in texts]
-    for word in ("cut", "pass", "run"):
-        if named := [i for i in choices if before[i].endswith(word)]:
-            return named[-1]
-    if len(choices) > 1 and len(alike) > 1:
-        raise JtoolError(
-            f"{folder}: cannot tell which number in {next(iter(alike))!r} counts the cuts; "
-            "put `cut` before it, as in cut12.csv"
-        )
-    # In a lone name, a number that touches a letter is a tool's or has a unit: T7_001_8000rpm.
-    apart = [i for i in choices if not (texts[i][-1:] + texts[i + 1][:1]).strip("_-. ")]
-    return (apart or choices)[-1]
+def _has_only_the_tools_number(path: Path, folder: Path) -> bool:
+    """As `tool7/tool7_log.csv` has."""
+    name, tool = (words(without_dates(text)) for text in (stem(path), folder.name))
+    rest = re.sub(rf"\b{re.escape(tool)}\b", "", name)
+    return not tool.isdigit() and not re.search(r"\d", rest)

@@ -8,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from jtool.console import progress
+from jtool.data.account import contradicted_wear, what_was_read
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.extraction import cut_features
-from jtool.data.faults import corrupt_findings, gap_findings, length_findings, table_findings
+from jtool.data.faults import gap_findings, length_findings, table_findings
 from jtool.data.findings import Finding
 from jtool.data.labels import tool_life, wear_at
+from jtool.data.omissions import LeftOut
+from jtool.data.screening import corrupt_findings
 from jtool.data.signal_faults import signal_findings
 from jtool.errors import JtoolError
 from jtool.features import NAMES
@@ -39,6 +42,8 @@ class Inspection:
     wear_limit_mm: float | None
     tools: tuple[ToolSummary, ...]
     findings: tuple[Finding, ...]
+    read: tuple[tuple[str, str], ...]  # what the sensors, the wear and the passes were read from
+    left_out: tuple[LeftOut, ...]
 
     @property
     def cuts(self) -> int:
@@ -73,8 +78,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
             table = _table(readings, findings)
             findings += corrupt_findings(table)
             findings += [finding for finding in table_findings(table) if finding.kind in _COPIES]
-    if dataset.wear_error:
-        findings.append(Finding("unreadable", None, None, None, dataset.wear_error))
+    findings += [*dataset.errors, *contradicted_wear(dataset)]
     summaries = []
     for tool in dataset.tools:
         own = cuts[tools == tool]
@@ -89,6 +93,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         dataset.facts.wear_limit_mm,
         tuple(summaries),
         tuple(findings),
+        tuple(what_was_read(dataset)),
+        dataset.left_out,
     )
 
 

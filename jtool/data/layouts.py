@@ -1,22 +1,22 @@
-"""Recognise what `--data` points at: tool folders, PHM2010, HMoTP, one tool or a feature table."""
+"""Opening a data set: its cuts or its table, its facts and its wear."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from jtool.console import log
-from jtool.data.dataset import Dataset, Facts
-from jtool.data.facts import resolve_facts
-from jtool.data.folders import entries, is_cut, list_cuts, tool_folders, tool_name
-from jtool.data.formats import SUFFIXES
-from jtool.data.rates import same_rate
-from jtool.data.sensors import parse_choices, sources
-from jtool.data.signals import FileCut
+from jtool.data import nasa, raw
+from jtool.data.account import tell_faults
+from jtool.data.dataset import Dataset, Facts, Reading
+from jtool.data.facts import described, with_flags
+from jtool.data.findings import Finding
+from jtool.data.labelling import load_labels
+from jtool.data.marks import timetables
+from jtool.data.places import Place, as_left_out, label_places, locate
+from jtool.data.sensors import Wishes, parse_choices
+from jtool.data.survey import Survey
+from jtool.data.tables import read_sensors
 from jtool.errors import JtoolError
-
-__all__ = ["HMOTP", "PHM2010", "list_cuts", "open_dataset", "without_empty_files"]
 
 PHM2010 = Facts(
     sample_rate_hz=50_000.0,
@@ -28,10 +28,6 @@ PHM2010 = Facts(
 # Descriptions of HMoTP disagree on its sample rate and wear unit, so the user gives them.
 HMOTP = Facts(sensors=("Fx", "Fy", "Fz", "Mz", "Ax", "Ay", "Az"), state_last_cuts=(20, 80))
 
-_TABLE_NAMES = ("features.csv", "features.parquet")
-_PEEKS = 5  # files that are tried for the sample rate, in case the first are damaged
-_Tools = Mapping[Path, Mapping[int, Path]]  # a tool's folder → cut number → file
-
 
 def open_dataset(
     path: Path,
@@ -41,134 +37,109 @@ def open_dataset(
     sensors: Sequence[str] = (),
     labels: bool = True,
     strict: bool = True,
-    files: Mapping[int, Path] | None = None,
+    earlier: Reading | None = None,
 ) -> Dataset:
     """Find the cuts or the feature table at `path`, their facts and their wear.
 
-    `sensors` picks some, each as `NAME` or `NAME=NEW`. Of the signal files only the first is
-    looked into, for its sample rate. With `labels=False` no wear file is read. With `strict=False`
-    a bad wear file is noted in `wear_error`, and bad signal files are left to whoever reads them.
-    With `files`, `path` is one tool's folder, and these are taken for its cuts, by number.
+    `sensors` picks some, each as `NAME` or `NAME=NEW`, and `earlier` is how a run's data was read.
+    Of the files of single cuts only a few are looked into, for their columns and sample rate.
+    With `labels=False` the data set has no wear, and a bad wear file is no error.
+    With `strict=False` nothing is logged about the data, errors in the labels and the recordings
+    are noted in `errors`, and bad files of single cuts are left to whoever reads them.
     """
+    place = locate(path, earlier)
+    dataset, wishes = begin(place, sample_rate, wear_limit, sensors, earlier)
+    if place.whole is None:
+        survey = _without_empty_files(place.survey) if strict else place.survey
+        tables = timetables(label_places(place), place.description) if survey.recordings else {}
+        dataset = raw.with_cuts(dataset, survey, place.description, wishes, tables, strict=strict)
+    elif place.whole.suffix.lower() != ".mat":
+        table, reading, left_out = read_sensors(place.whole, wishes)
+        dataset = replace(dataset, table=table, reading=reading, left_out=tuple(left_out))
+    else:
+        dataset = nasa.with_mill(dataset, place.whole, wishes)
+    names = tuple(sensor.name for sensor in dataset.reading.sensors)
+    if names and (wishes.declared or wishes.picked):
+        dataset = replace(dataset, facts=replace(dataset.facts, sensors=names))
+    if not dataset.wear and (labels or place.survey.recordings):
+        dataset = _with_labels(dataset, place, needed=labels, strict=strict)
+    omitted = as_left_out(place.survey.omitted, place.path)
+    dataset = replace(
+        dataset, wear=dataset.wear if labels else {}, left_out=omitted + dataset.left_out
+    )
+    if strict:
+        tell_faults(dataset)
+    return dataset
+
+
+def begin(
+    place: Place,
+    sample_rate: float | None,
+    wear_limit: float | None,
+    sensors: Sequence[str],
+    earlier: Reading | None,
+) -> tuple[Dataset, Wishes]:
+    """The data set with only its facts, and the sensors that are asked for."""
     try:
         parse_choices(sensors)
     except JtoolError as error:
         raise JtoolError(f"--sensor: {error}") from None
-    if not path.exists():
-        raise JtoolError(f"{path}: no such file or folder")
-    here = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a linked tool)
-    tools = {here: files} if files else _find_tools(here) if path.is_dir() else {}
-    homes = _homes(here, tools)
-    facts, simulated = resolve_facts(_layout(tools), homes, sample_rate, wear_limit)
+    facts = with_flags(described(_layout(place), place.description), sample_rate, wear_limit)
     dataset = Dataset(
-        here.name, facts, {}, simulated=simulated, wear_limit_from_flag=wear_limit is not None
+        place.path.name,
+        facts,
+        {},
+        simulated=place.description.simulated,
+        wear_limit_from_flag=wear_limit is not None,
     )
-    tables = _find_tables(path)
-    if tools:
-        for unused in tables:
-            log.warning("Using the raw cuts, not %s; to use the table, give its path.", unused)
-        cuts = tuple(
-            FileCut(file, tool_name(folder), number, facts.sensors, tuple(sensors))
-            for folder, files in tools.items()
-            for number, file in files.items()
-        )
-        dataset = _with_cuts(dataset, cuts, strict)
-        names = tuple(sources(facts.sensors or (), sensors)) or None
-    else:
-        from jtool.data.tables import read_table
-
-        table = read_table(_only_table(path, tables), facts.sensors or (), sensors)
-        dataset = replace(dataset, table=table)
-        names = table.sensors if sensors or facts.sensors else None
-    dataset = replace(dataset, facts=replace(dataset.facts, sensors=names))
-    if not labels:
-        return dataset
-    from jtool.data.wear import load_wear
-
-    folders = {tool_name(folder): folder for folder in tools}
-    try:
-        return replace(dataset, wear=load_wear(dataset, homes, folders, one_tool=here in tools))
-    except JtoolError as error:
-        if strict:
-            raise
-        return replace(dataset, wear_error=str(error))
+    marking = place.description.cutting_column
+    return dataset, Wishes(facts.sensors or (), tuple(sensors), earlier or Reading(), marking)
 
 
-def without_empty_files(dataset: Dataset) -> Dataset:
-    """`dataset` less the cuts whose recording never started, unless that would leave none."""
-    files = [cut for cut in dataset.cuts if isinstance(cut, FileCut)]
-    empty = {cut for cut in files if cut.path.is_file() and not cut.path.stat().st_size}
-    if len(empty) == len(files):
-        return dataset
-    for cut in sorted(empty, key=files.index):
-        log.warning("%s is empty: left out", cut.path)
-    return replace(dataset, cuts=tuple(cut for cut in files if cut not in empty))
-
-
-def _with_cuts(dataset: Dataset, cuts: tuple[FileCut, ...], strict: bool) -> Dataset:
-    """Add the cuts, which must agree with the first, and its sample rate unless one is given."""
-    given, errors = dataset.facts.sample_rate_hz, []
-    for cut in cuts[:_PEEKS]:
-        try:
-            first = cut.header()
-        except JtoolError as error:
-            errors.append(error)
-            continue
-        if given and first.rate and not same_rate(given, first.rate):
-            log.warning("Using %g Hz as given, though %s says %g Hz.", given, cut.path, first.rate)
-        elif first.rate and not given:
-            log.info("The sample rate is %g Hz, by %s.", first.rate, cut.path)
-        facts = replace(dataset.facts, sample_rate_hz=given or first.rate)
-        return replace(dataset, facts=facts, cuts=tuple(replace(c, first=first) for c in cuts))
-    if strict and not given:
-        raise errors[0]  # which is more to the point than that the rate is unknown
-    return replace(dataset, cuts=cuts)
-
-
-def _find_tools(root: Path) -> _Tools:
-    tools = tool_folders(root)
-    if tools.keys() <= {root / root.name}:
-        cuts = list_cuts(root)
-        return {root: cuts} if cuts else {}
-    if loose := [path for path in entries(root) if is_cut(path)]:
-        log.warning("Ignoring %d file(s) in no tool's folder, such as %s.", len(loose), loose[0])
-    seen: dict[str, Path] = {}
-    for folder in tools:
-        if (first := seen.setdefault(tool_name(folder), folder)) != folder:
-            raise JtoolError(f"{first} and {folder} are both tool {tool_name(folder)!r}")
-    return tools
-
-
-def _homes(path: Path, tools: _Tools) -> list[Path]:
-    """Where facts and labels may lie, outermost first. One tool shares those of its data set."""
-    if path.is_file():
-        return [path.parent]
-    if path not in tools:
-        return [path]
-    nested = path.parent.name == path.name
-    return [path.parent.parent, path.parent, path] if nested else [path.parent, path]
-
-
-def _layout(tools: _Tools) -> Facts:
-    names = {f"{folder.name}/{file.name}" for folder in tools for file in tools[folder].values()}
+def _layout(place: Place) -> Facts:
+    if place.whole:
+        return nasa.FACTS if nasa.is_mill(place.whole) else Facts()
+    tools, folders = place.survey.tools, place.survey.folders
+    names = {f"{folders[tool].name}/{file.name}" for tool in folders for file in tools[tool].paths}
     for facts, form in ((PHM2010, r"c(\d+)/c_\1_\d+\."), (HMOTP, r"cuttingsignals(t\d+)/\1_\d+\.")):
         if names and all(re.match(form, name, re.I) for name in names):
             return facts
     return Facts()
 
 
-def _find_tables(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    return [file for file in entries(path) if file.name.lower() in _TABLE_NAMES]
+def _without_empty_files(survey: Survey) -> Survey:
+    """Leave out the cuts whose recording never started, unless that would leave none."""
+    paths = [path for own in survey.tools.values() for path in own.paths]
+    empty = [path for path in paths if path.is_file() and not path.stat().st_size]
+    if len(empty) == len(paths):
+        return survey
+    survey.omitted |= dict.fromkeys(empty, "empty files")
+    for own in survey.tools.values():
+        own.cuts = {number: path for number, path in own.cuts.items() if path not in survey.omitted}
+        own.recording = None if own.recording in survey.omitted else own.recording
+    return survey
 
 
-def _only_table(path: Path, tables: list[Path]) -> Path:
-    if not tables:
-        raise JtoolError(
-            f"{path}: found no data; expected a subfolder per tool with a numbered file per cut "
-            f"(tool1/cut1.csv; {' '.join(SUFFIXES)}), or features.csv or features.parquet"
-        )
-    if len(tables) > 1:
-        raise JtoolError(f"{path}: has both {tables[0].name} and {tables[1].name}; give one's path")
-    return tables[0]
+def _with_labels(dataset: Dataset, place: Place, *, needed: bool, strict: bool) -> Dataset:
+    """Add the wear, once it is known that it has a row for each recording's last pass."""
+    tools = dataset.tools or tuple(place.survey.tools)
+    description = place.description.model_copy(update={"wear_unit": dataset.facts.wear_unit})
+    try:
+        labels = load_labels(tools, label_places(place, tools), description, picked=place.picked)
+    except JtoolError as error:
+        if needed and strict:
+            raise
+        found = (Finding("unreadable", None, None, None, str(error)),) * needed
+        return replace(dataset, errors=dataset.errors + found)
+    errors = raw.miscounted(dataset, labels.listed, place.description)
+    if errors and strict:
+        raise next(iter(errors.values()))
+    place.survey.omitted |= labels.omitted
+    return replace(
+        dataset,
+        wear=labels.wear,
+        wear_sources=labels.sources_in_words,
+        left_out=dataset.left_out + tuple(labels.left_out) * needed,
+        errors=dataset.errors
+        + tuple(Finding("pass count", tool, None, None, str(e)) for tool, e in errors.items()),
+    )

@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from jtool.errors import JtoolError
 
+T = TypeVar("T")
+
 _FORMULA = r"'*[=+\-@\t\r]"
 _INDEX = r"index|idx|samples?|row|no|nr|unnamed \d+"
-_TIME_OR_INDEX = re.compile(
-    r"(.* )?time( ?stamps?|s)?( .*)?"
-    rf"|(t|time|date|datetime|zeit|temps|时间|seconds?|secs?|elapsed|x value|{_INDEX})"
+_TIME = r"time( ?stamps?|s)?"
+_ONLY_TIME_OR_INDEX = re.compile(
+    rf"(t|{_TIME}|date|date ?time|zeit|temps|时间|seconds?|secs?|elapsed|x value|{_INDEX})"
     r"( ?(s|sec|seconds|ms|us|μs|ns|min|utc|no|nr|number|id|idx|index))?"
 )
 
@@ -20,6 +23,11 @@ _TIME_OR_INDEX = re.compile(
 def words(name: str) -> str:
     """A name without its letter case and punctuation: `Wear (mm)` gives `wear mm`."""
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def form(name: str) -> str:
+    """What the names of a series share: `Tool 7` and `tool_12` both give `tool#`."""
+    return re.sub(r"\d+", "#", words(name)).replace(" ", "")
 
 
 def natural_key(name: str) -> tuple[str | int, ...]:
@@ -37,9 +45,35 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     return fits[0] if len(fits) == 1 else None
 
 
+def look_up(name: str, table: Mapping[str, T]) -> T | None:
+    """The entry whose key `find_name` takes for `name`."""
+    place = find_name(name, list(table))
+    return None if place is None else list(table.values())[place]
+
+
+def without_stamp(names: Sequence[str]) -> tuple[str, ...]:
+    """Names less a numbered word that all but the clocks share, such as `X201` in `X201_Fx`."""
+    parts = {name: re.split(r"[-_ .]", name) for name in names if not is_only_time_or_index(name)}
+    shared = set.intersection(*map(set, parts.values())) if parts else set()
+    stamps = {word for word in shared if re.search(r"\d", word)}
+    bare = {
+        name: "_".join(word for word in own if word not in stamps) for name, own in parts.items()
+    }
+    return (
+        tuple(bare.get(name, name) for name in names)
+        if stamps and all(bare.values())
+        else tuple(names)
+    )
+
+
 def is_time_or_index(name: str) -> bool:
-    """Whether a column of this name counts time or rows. A capital `T` may be a torque."""
-    return name != "T" and _TIME_OR_INDEX.fullmatch(words(name)) is not None
+    """Whether a column of this name may count time or rows, as `elapsed time` and `Fx time` may."""
+    return is_only_time_or_index(name) or re.search(rf"\b{_TIME}\b", words(name)) is not None
+
+
+def is_only_time_or_index(name: str) -> bool:
+    """Whether a column of this name surely counts time or rows. A capital `T` may be a torque."""
+    return name != "T" and _ONLY_TIME_OR_INDEX.fullmatch(words(name)) is not None
 
 
 def is_index(name: str) -> bool:
@@ -55,7 +89,7 @@ def named(path: Path) -> Iterator[None]:
     except JtoolError as error:
         if str(error).startswith(f"{path}: "):
             raise
-        raise JtoolError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def escape_formula(name: str) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from jtool.data.dataset import Cut, Signals
 from jtool.data.findings import Finding, Kind
 from jtool.features import cutting_section
+from jtool.features.dropouts import count_missing, missing
+from jtool.features.passes.count import stretches
 
 _CLIPPED = 0.01  # of the cutting section, at the signal's very highest or lowest value,
 _PILED_UP = 3  # and this many times as often as at the next value, which no waveform does
@@ -21,35 +23,33 @@ _MOST_PASSES = 4  # more are the teeth or slots of an interrupted cut
 def signal_findings(cut: Cut, signals: Signals) -> Iterator[Finding]:
     """Stretches of NaN, dead and clipped channels, re-entry and a missing tool exit."""
     start, stop = cutting_section(signals.values)
-    for sensor, signal in zip(*signals, strict=True):
+    values = signals.values
+    if count_missing(values):
+        values = np.where(missing(values), np.nan, values)
+    for sensor, signal in zip(signals.sensors, values, strict=True):
         for kind, words in _channel_faults(signal, slice(start, stop)):
             yield Finding(kind, cut.tool, cut.number, sensor, words)
-    if pauses := _pauses(signals.values, slice(start, stop)):
+    if pauses := _pauses(values, slice(start, stop)):
         words = f"drops to idle at sample {pauses[0]:,} and cuts again"
         yield Finding("re-entry", cut.tool, cut.number, None, words)
     if start > 0 and stop == signals.values.shape[1]:
         yield Finding("no exit", cut.tool, cut.number, None, "the record ends mid-cut")
 
 
-def _runs(mask: np.ndarray) -> np.ndarray:
-    """The start and stop `[run, 2]` of each stretch of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-
-
 def _channel_faults(signal: np.ndarray, section: slice) -> Iterator[tuple[Kind, str]]:
     low, high = signal.min(), signal.max()
     if not (np.isfinite(low) and np.isfinite(high)):
-        missing = ~np.isfinite(signal)
-        runs = _runs(missing)
+        lost = ~np.isfinite(signal)
+        runs = stretches(lost)
         first, last = runs[np.diff(runs).argmax()]
         yield (
             "missing values",
-            f"{missing.sum():,} of {len(signal):,} samples are NaN or infinite; "
+            f"{lost.sum():,} of {len(signal):,} samples are missing; "
             f"the longest stretch is {last - first:,} from sample {first + 1:,}",
         )
-        if missing.all():
+        if lost.all():
             return
-        signal = np.where(missing, np.nan, signal)
+        signal = np.where(lost, np.nan, signal)
         low, high = np.nanmin(signal), np.nanmax(signal)
     if low == high:
         yield "dead", f"constant at {low:.4g}"
@@ -81,5 +81,7 @@ def _pauses(values: np.ndarray, section: slice) -> list[int]:
     if not len(telling):
         return []
     level = np.median(telling, axis=0)
-    ends = [b for a, b in _runs(level >= _IDLE) if (level[a:b] > _CUTTING).sum() >= _PASS_BLOCKS]
+    ends = [
+        b for a, b in stretches(level >= _IDLE) if (level[a:b] > _CUTTING).sum() >= _PASS_BLOCKS
+    ]
     return [int(end * length) for end in ends[:-1]] if len(ends) <= _MOST_PASSES else []

@@ -1,30 +1,33 @@
 """Feature tables and other tables as CSV or Parquet: `tool,cut,<sensor>.<feature>…`."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from jtool.console import log
-from jtool.data.dataset import FeatureTable
+from jtool.data.dataset import FeatureTable, Reading, Sensor
 from jtool.data.delimited import Columns, Sheet
+from jtool.data.formats import SUFFIXES, suffix
 from jtool.data.formats.parquet import scan
 from jtool.data.limits import check_sensors, check_size
 from jtool.data.names import escape_formula, find_name, named, natural_key, unescape_formula, words
-from jtool.data.sensors import locate, parse_choices, sources
+from jtool.data.omissions import LeftOut
+from jtool.data.roles import Role, role_by_name
+from jtool.data.sensors import Wishes, parse_choices, unchanged
 from jtool.errors import JtoolError
 from jtool.paths import atomic
 
 
 def write_frame(frame: pl.DataFrame, path: Path) -> None:
     """Write `.csv` or `.parquet`, all or nothing. In a CSV, no name can run as a formula."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".parquet"):
+    end = path.suffix.lower()
+    if end not in (".csv", ".parquet"):
         raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
     try:
         with atomic(path) as partial, partial.open("wb") as file:
-            if suffix == ".parquet":
+            if end == ".parquet":
                 frame.write_parquet(file)
             else:
                 as_text(frame).write_csv(file)
@@ -44,14 +47,32 @@ def table_frame(table: FeatureTable) -> pl.DataFrame:
     return pl.DataFrame(keys | dict(zip(names, values.T, strict=True)))
 
 
-def read_table(
-    path: Path, declared: Sequence[str] = (), picked: Sequence[str] = ()
-) -> FeatureTable:
+def is_feature_table(path: Path) -> bool:
+    """Whether a file is meant as one, and not as a recording: by its name, or its columns."""
+    end = suffix(path).removesuffix(".gz")
+    if end not in SUFFIXES or "feature" in path.name.lower():
+        return True
+    if end not in (".csv", ".tsv", ".txt", ".parquet"):
+        return False
+    if end == ".parquet":
+        with named(path), scan(path) as (frame, _):
+            names: Sequence[str] = frame.collect_schema().names()
+    else:
+        names = Sheet.open(path, signals=True).dialect.names
+    has_keys = any(find_name(key, names) is not None for key in ("tool", "cut"))
+    return has_keys and any(re.search(r"\w\.[^\W\d]", name) for name in names)
+
+
+def read_table(path: Path) -> FeatureTable:
     """Read a feature table, and put its rows in the order of tools and cuts.
 
-    `declared` (by `dataset.toml`) and `picked` choose sensors, each as `NAME` or `NAME=NEW`.
     A feature that a sensor lacks is NaN.
     """
+    return read_sensors(path, Wishes())[0]
+
+
+def read_sensors(path: Path, wishes: Wishes) -> tuple[FeatureTable, Reading, list[LeftOut]]:
+    """`read_table` for the sensors that are asked for, how they were chosen, and what was not."""
     if path.suffix.lower() == ".xlsx":
         raise JtoolError(f"{path}: a feature table must be CSV or Parquet; save it as CSV")
     sheet = None if path.suffix.lower() == ".parquet" else Sheet.open(path)
@@ -63,9 +84,13 @@ def read_table(
             f"{path}: not a feature table, which needs the columns tool, cut and "
             "<sensor>.<feature>; for raw signals, give the folder"
         )
-    places = _places([n if i not in (tool, cut) else "" for i, n in enumerate(header)], path)
+    names = [name if i not in (tool, cut) else "" for i, name in enumerate(header)]
+    places, left_out = _places(names, path)
+    found = list(dict.fromkeys(sensor for sensor, _ in places))
     with named(path):
-        chosen = _choose(list(dict.fromkeys(sensor for sensor, _ in places)), declared, picked)
+        reading = Reading(_choose(found, wishes))
+    chosen = {sensor.column: sensor.name for sensor in reading.sensors}
+    left_out += [LeftOut(name, Role.SENSOR.value, True) for name in found if name not in chosen]
     places = {(chosen[s], feature): i for (s, feature), i in places.items() if s in chosen}
     sensors, features = tuple(chosen.values()), tuple(dict.fromkeys(f for _, f in places))
     columns = {tool: pl.String, cut: pl.Int64} | dict.fromkeys(places.values(), pl.Float32)
@@ -80,7 +105,7 @@ def read_table(
     if len(tools) > 1 and tools[-1].lower() in ("total", "sum") and tools[-1] != tools[-2]:
         raise JtoolError(f"{path}: the last row, {tools[-1]!r}, is no tool's cut; remove it")
     table = FeatureTable(np.array(tools), frame[:, 1].to_numpy(), values, sensors, features)
-    return _in_order(table, path)
+    return _in_order(table, path), reading, left_out
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
@@ -114,31 +139,31 @@ def _cast(frame: pl.DataFrame, columns: Columns, path: Path) -> pl.DataFrame:
     return pl.DataFrame(cast)
 
 
-def _places(header: Sequence[str], path: Path) -> dict[tuple[str, str], int]:
-    """The column of each pair of a sensor and a feature."""
+def _places(header: Sequence[str], path: Path) -> tuple[dict[tuple[str, str], int], list[LeftOut]]:
+    """The column of each pair of a sensor and a feature, and the other columns."""
     places: dict[tuple[str, str], int] = {}
+    others = []
     for i, name in enumerate(header):
         sensor, _, feature = name.rpartition(".")
-        if sensor and feature and places.setdefault((sensor, feature), i) != i:
+        if role_by_name(sensor) == Role.LABEL:
+            others.append(LeftOut(name, Role.LABEL.value))
+        elif not (sensor and feature):
+            others += [LeftOut(name, "columns that are not named <sensor>.<feature>")] * bool(name)
+        elif places.setdefault((sensor, feature), i) != i:
             raise JtoolError(f"{path}: two columns are named {name!r}")
     if not places:
         raise JtoolError(f"{path}: no column is named <sensor>.<feature>, such as force_x.rms")
-    taken = set(places.values())
-    if others := [name for i, name in enumerate(header) if name and i not in taken]:
-        log.warning("%s: ignoring %s, not named <sensor>.<feature>.", path, ", ".join(others))
-    return places
+    return places, others
 
 
-def _choose(found: list[str], declared: Sequence[str], picked: Sequence[str]) -> dict[str, str]:
-    """The chosen sensors' names in the table → their new names."""
+def _choose(found: list[str], wishes: Wishes) -> tuple[Sensor, ...]:
     # A table that jtool wrote beside its `dataset.toml` has the new names, or some of them.
-    renamed = list(parse_choices(declared))
-    if all(find_name(name, renamed) is not None for name in found):
-        declared = [name for name in renamed if find_name(name, found) is not None]
-    wanted = sources(declared, picked)
-    chosen = [found[i] for i in locate(wanted, found)] or found
+    declared = parse_choices(wishes.declared)
+    if all(find_name(name, list(declared)) is not None for name in found):
+        declared = {name: name for name in declared if find_name(name, found) is not None}
+    chosen = wishes.resolve(found, declared) or unchanged(found)
     check_sensors(len(chosen))
-    return dict(zip(chosen, wanted or found, strict=True))
+    return chosen
 
 
 def _in_order(table: FeatureTable, path: Path) -> FeatureTable:

@@ -18,6 +18,11 @@ def missing(values: Any) -> Any:
     return ~finite | _zero_filled(xp, values, finite)[None]
 
 
+def count_missing(values: np.ndarray) -> int:
+    """How many values are `missing`."""
+    return int(missing(values).sum()) if _may_have_gaps(values) else 0
+
+
 def if_gaps(values: Any, general: Callable[[], T], usual: Callable[[], T]) -> T:
     """`usual()` if a quick test shows that no sample is `missing`, and else `general()`."""
     if (xp := values.__array_namespace__()) is np:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from jtool.data.dataset import Facts
+from jtool.data.dataset import Facts, Reading
 from jtool.errors import JtoolError
 from jtool.runs.schema import Config
 from jtool.training.checkpoints import load_tree, save_tree
@@ -31,6 +31,7 @@ class Spec:
     sensors: tuple[str, ...]
     features: tuple[str, ...]
     facts: Facts
+    reading: Reading = field(default_factory=Reading)  # empty if there were no files to read
 
 
 class _Record(BaseModel):

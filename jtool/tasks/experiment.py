@@ -141,7 +141,8 @@ def prepare(
     if source.endswith(".py"):  # the run must find it from any folder
         config = config.changed("model", encoder=f"{Path(source).expanduser().resolve()}:{name}")
     # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
-    spec = Spec(config.model_copy(update={"seed": 0}), table.sensors, table.features, dataset.facts)
+    config = config.model_copy(update={"seed": 0})
+    spec = Spec(config, table.sensors, table.features, dataset.facts, dataset.reading)
     networks.check(spec)
     experiment = Experiment(dataset, table, split, make_job(spec, dataset, table, split.test))
     if not experiment.training_cuts:

@@ -6,16 +6,22 @@ from pathlib import Path
 import numpy as np
 
 from jtool.console import log
-from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.data.dataset import Dataset, Facts, FeatureTable, Reading
 from jtool.data.extraction import FRAME, extract_table
 from jtool.data.numbering import require_counts
 from jtool.data.rates import same_rate
+from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 from jtool.runs.folder import Params, Spec, learned_tools, load_model
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment, Learned
 from jtool.tasks.inference import needs_windows
+
+
+def reading_of(spec: Spec) -> Reading:
+    """How new data is to be read for a run. If it does not say, its sensors go by their names."""
+    return replace(spec.reading, sensors=spec.reading.sensors or unchanged(spec.sensors))
 
 
 def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
@@ -87,7 +93,7 @@ def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str
     if missing := [entry for entry in needed if entry.casefold() not in have]:
         raise JtoolError(
             f"{name} lacks the run's {kind}s {', '.join(missing)}; it has {', '.join(given)}"
-            + (". If training renamed them with --sensor, give the same here" * (kind == "sensor"))
+            + (". --sensor NAME=NEW renames one" * (kind == "sensor"))
         )
     if kind == "sensor" and len(given) > len(needed):
         raise JtoolError(

@@ -88,7 +88,8 @@ def test_the_command_names_a_full_disk_in_one_line(toy, tmp_path):
     command += ["--out", tmp_path / "run", *as_options(PLAIN | {"model.kind": "ridge"})]
     uncached = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}  # others share the cache
     ended = subprocess.run(command, capture_output=True, text=True, env=uncached)
-    _, error = ended.stderr.splitlines()  # the first says what is trained
+    *before, error = ended.stderr.splitlines()
+    assert [line.split()[0] for line in before] == ["sensors:", "wear:", "without", "training"]
     assert error.startswith(f"error: the run cannot be written to {tmp_path}/run: File too large")
     assert ended.returncode == 1 and list(tmp_path.iterdir()) == []
 

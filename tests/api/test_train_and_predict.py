@@ -61,8 +61,8 @@ def test_faults_in_raw_files_are_named_and_survived(tmp_path):
     (raw / "c2/c2/c_2_004.csv").write_text("")
     run = jtool.train("wear", raw, out=tmp_path / "faulty", settings=RIDGE)
     notes = "\n".join(run.metrics["notes"])
-    assert "c6 cut 3: 20 values are not finite" in notes and "truncated: c1 cut 2" in notes
-    assert "c_2_004.csv is empty" in notes and "is corrupt (" not in notes
+    assert "c6 cut 3: 20 values are missing" in notes and "truncated: c1 cut 2" in notes
+    assert "c_2_004.csv: empty files" in notes and "is corrupt (" not in notes
     predicted = run.predictions["wear_pred_mm"]
     np.testing.assert_allclose(predicted, clean.predictions["wear_pred_mm"], atol=0.005)
     signals = np.loadtxt(gap, delimiter=",").T

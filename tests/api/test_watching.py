@@ -42,7 +42,7 @@ class Ended(Exception):
 def watched(run, tool, monkeypatch):
     """Watch on a clock of our own while `writer`, a generator, yields how long it pauses."""
 
-    def watch(writer, **options):
+    def watch(writer, path=tool, **options):
         rows, clock = [], SimpleNamespace(now=0.0, resume=0.0)
         pauses = writer(rows)
 
@@ -56,7 +56,7 @@ def watched(run, tool, monkeypatch):
         time = SimpleNamespace(sleep=sleep, monotonic=lambda: clock.now, time=lambda: 0)
         monkeypatch.setattr(arrivals, "time", time)
         with pytest.raises(Ended):
-            for row in jtool.watch(run, tool, **options):
+            for row in jtool.watch(run, path, **options):
                 rows.append(row)
         return rows
 
@@ -139,6 +139,37 @@ def test_a_file_without_a_last_line_end_is_taken_in_the_end(run, tool, cuts, wat
         yield 35
 
     assert watched(writer) == predicted(run, tool)
+
+
+@pytest.mark.parametrize("inside", ["", "log.csv"])
+def test_a_growing_recording_gives_each_pass_once_it_is_over(run, tool, cuts, watched, inside):
+    text = HEADER + b"".join(cut.removeprefix(HEADER) for cut in cuts.values())
+
+    def writer(rows):
+        with (tool / "log.csv").open("ab", buffering=0) as file:
+            for start in range(0, len(text), step := len(text) // 17):
+                file.write(text[start : start + step])
+                yield 3
+                done = min(start + step, len(text)) / len(text) * len(cuts)
+                assert done - 1.4 <= len(rows) <= done + 0.1
+        yield 40
+
+    (tool / "log.csv").touch()
+    assert watched(writer, tool / inside) == predicted(run, tool)
+    assert list(jtool.watch(run, tool / inside, once=True, settle=0)) == predicted(run, tool)
+
+
+def test_a_first_file_with_a_date_is_cut_1(run, tool, cuts):
+    (tool / "001_2024-05-17.csv").write_bytes(cuts[1])
+    assert [row["cut"] for row in jtool.watch(run, tool, once=True, settle=0)] == [1]
+
+
+def test_a_fault_in_every_cut_is_told_once(run, tool, cuts, caplog):
+    for number, text in cuts.items():
+        (tool / f"cut{number}.csv").write_bytes(text + b"nan,1,1,1,1,1,1\n" * number)
+        (tool / f"cut{number + 10}.csv").write_bytes(text + b"1,1,1,1,1,1,OVER\n")
+    assert len(list(jtool.watch(run, tool, once=True, settle=0))) == len(cuts)
+    assert [caplog.text.count(fault) for fault in ("missing values", "OVER")] == [1, 1]
 
 
 def test_once_leaves_out_an_open_file_and_a_restart_writes_nothing(run, tool, cuts, caplog):

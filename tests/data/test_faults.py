@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from jtool.data.dataset import FeatureTable
-from jtool.data.faults import corrupt_findings, first_copies, table_findings
+from jtool.data.faults import first_copies, table_findings
 from jtool.data.findings import Finding, summarise
+from jtool.data.screening import corrupt_findings
 
 FEATURES = ("mean", "std", "max", "min", "rms")
 

@@ -98,7 +98,8 @@ def test_a_bare_matrix_has_numbered_sensors_and_may_start_with_times(tmp_path, t
 def test_time_stamps_in_parquet_give_the_rate(tmp_path):
     stamps = np.datetime64("2024-05-01", "us") + np.arange(40) * np.timedelta64(20, "us")
     pl.DataFrame({"timestamp": stamps} | COLUMNS).write_parquet(tmp_path / "1.parquet")
-    assert cut(tmp_path / "1.parquet").header()[1:] == (("Fx", "Fy"), 50_000)
+    file = cut(tmp_path / "1.parquet")
+    assert (file.read().sensors, file.header().rate) == (("Fx", "Fy"), 50_000)
 
 
 def test_channels_of_different_lengths_must_be_picked(tmp_path):

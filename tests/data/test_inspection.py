@@ -4,7 +4,8 @@ import pytest
 from jtool.data.inspection import inspect_dataset
 from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
-from jtool.report.inspection import describe, plot
+from jtool.report.inspection import describe
+from jtool.report.inspection_plot import plot
 
 SENSORS = ["a", "b", "$\\x$\x1b[2J", "d", "e"]
 WEAR = "tool,cut,wear_mm\nt,1,0.1\nt,3,0.3\nt,4,0.25\nt,5,0.5\n"

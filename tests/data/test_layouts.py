@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jtool.data.dataset import Facts
-from jtool.data.layouts import HMOTP, PHM2010, list_cuts, open_dataset
+from jtool.data.layouts import HMOTP, PHM2010, open_dataset
 from jtool.errors import JtoolError
 
 CUT = "a,b\n1.5,2\n"
@@ -25,6 +25,10 @@ def folder(tmp_path):
         return root
 
     return write
+
+
+def list_cuts(folder):
+    return [cut.number for cut in open_dataset(folder).cuts]
 
 
 def keys(dataset):
@@ -56,7 +60,7 @@ def test_tools_and_cuts_are_in_natural_order_and_strays_are_left_out(folder):
     ],
 )
 def test_the_cut_number_is_the_one_that_counts(folder, stems, numbers):
-    assert list(list_cuts(folder(*(f"{stem}.csv" for stem in stems)))) == numbers
+    assert list_cuts(folder(*(f"{stem}.csv" for stem in stems))) == numbers
 
 
 @pytest.mark.parametrize(
@@ -194,7 +198,7 @@ def test_text_files_are_cuts_unless_they_are_notes_or_labels(folder):
     numbers = "a b\n1.5 2\n2.5 3\n"
     files = {"t/run1.txt": numbers, "t/run2.txt": "", "t/setup_2024.txt": "1. New insert\n2. Dry\n"}
     files |= {"t/microscope_7.csv": "cut,VB1_mm,VB2_mm\n1,0.1,0.2\n", "t/run1.tdms_index": ""}
-    assert keys(open_dataset(folder(files=files))) == [("t", 1), ("t", 2)]
+    assert keys(open_dataset(folder(files=files), strict=False)) == [("t", 1), ("t", 2)]
 
 
 @pytest.mark.parametrize(
@@ -244,4 +248,4 @@ def test_real_data(real_data):
 @pytest.mark.parametrize("name", ["001_T7", "T7_001_8000rpm", "c_4_001", "T07_1"])
 def test_a_lone_file_is_numbered_as_it_will_be_among_others(name, tmp_path):
     (tmp_path / f"{name}.csv").write_text("1,2\n")
-    assert list(list_cuts(tmp_path)) == [1]
+    assert list_cuts(tmp_path) == [1]

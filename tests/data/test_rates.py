@@ -88,6 +88,6 @@ def test_the_flag_beats_the_toml_which_beats_the_first_readable_file(root, caplo
 @pytest.mark.parametrize("flag", [None, 50_000])
 def test_files_whose_rates_disagree_are_both_named(root, flag):
     cuts = open_dataset(root, sample_rate=flag).cuts
-    assert cuts[2].read().sensors == ("a",)
+    assert cuts[1].read().sensors == ("a",)
     with pytest.raises(JtoolError, match=r"4\.csv: is sampled at 51200 Hz, but .*2\.csv at 50000"):
-        cuts[3].read()
+        cuts[2].read()

@@ -110,7 +110,7 @@ LONG = "fx,fy\n" + "1.5,2\n" * 200
     [
         (LONG + "\n1,OVER\n", r"line 203, column 2 \(fy\): 'OVER' is not a number"),
         (LONG + '1,"\n1,2\n', "line 202, column 2"),
-        (with_column("time", "012") + "End\n", "line 5: 'End' is no row"),
+        (with_column("time", "012") + "End\n", "line 5.*'End' is no"),
         ("ERR,1.5\n2,3\n", "line 1, column 1: 'ERR'"),
         (CLEAN + CLEAN, r"line 5, column 1 \(fx\): 'fx'"),
         ("fx,fy\n1.5 N,2\n2.5 N,3\n", "line 2, column 1"),

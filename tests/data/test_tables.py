@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jtool.data.dataset import FeatureTable
-from jtool.data.tables import read_table, write_frame, write_table
+from jtool.data.sensors import Wishes
+from jtool.data.tables import read_sensors, read_table, write_frame, write_table
 from jtool.errors import JtoolError
 
 NAMES = st.sampled_from(["01", "1.5", "NA", "nan", "=1+1", "'=x", "'", "-x", 'a,"b"', "#1", "刀;2"])
@@ -51,7 +52,7 @@ def test_empty_cells_and_features_that_a_sensor_lacks_are_nan(tmp_path):
 )
 def test_sensors_are_picked_and_renamed(tmp_path, declared, picked, sensors):
     (tmp_path / "f.csv").write_text("tool,cut,a.x,b.x,c.x\nt,1,1,2,3\n")
-    table = read_table(tmp_path / "f.csv", declared, picked)
+    table, *_ = read_sensors(tmp_path / "f.csv", Wishes(tuple(declared), tuple(picked)))
     assert [*zip(table.sensors, table.values.ravel(), strict=True)] == [*sensors.items()]
 
 
@@ -60,7 +61,7 @@ def test_too_many_sensors_are_refused_unless_some_are_picked(tmp_path):
     (tmp_path / "f.csv").write_text(f"tool,cut,{names}\nt,1{',2.5' * 257}\n")
     with pytest.raises(JtoolError, match=r"f\.csv: has 257 sensors, and the limit is 256"):
         read_table(tmp_path / "f.csv")
-    assert read_table(tmp_path / "f.csv", picked=["s7"]).sensors == ("s7",)
+    assert read_sensors(tmp_path / "f.csv", Wishes(picked=("s7",)))[0].sensors == ("s7",)
 
 
 @pytest.mark.parametrize(

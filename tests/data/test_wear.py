@@ -1,8 +1,11 @@
+import tomllib
+
 import numpy as np
 import openpyxl
 import pytest
 
 from jtool.data import limits
+from jtool.data.description import Description
 from jtool.data.layouts import open_dataset
 from jtool.data.wear import read_wear
 from jtool.errors import JtoolError
@@ -10,9 +13,10 @@ from jtool.errors import JtoolError
 
 @pytest.fixture
 def read(tmp_path):
-    def write_and_read(text, unit=None):
+    def write_and_read(text, unit=None, **keys):
         (tmp_path / "t_wear.csv").write_text(text, encoding="utf-8")
-        return read_wear(tmp_path / "t_wear.csv", "t", unit)
+        description = Description(wear_unit=unit, **keys)
+        return read_wear(tmp_path / "t_wear.csv", "t", description)[0].wear
 
     return write_and_read
 
@@ -38,6 +42,62 @@ def test_wear_reads_alike_however_it_was_saved(read, text, unit):
     np.testing.assert_allclose(wear.mm, [[0.1], [0.25]])
 
 
+@pytest.mark.parametrize("wear", ["wear_mm", "VB (mm)", "flute_1_mm,flute_2_mm", "VB1_mm,VB2_mm"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "feed_per_tooth_mm",
+        "wear_std_mm",
+        "wear area [mm²]",
+        "edge 1 area (mm^2)",
+        "VB_mm2",
+        "wear_rate_um/min",
+        "depth_mm",
+        "edge_radius_um",
+        "crater_wear_mm",
+        "wear_limit_mm",
+        "insert",
+        "flutes",
+        "x_mm",
+    ],
+)
+def test_no_other_column_is_averaged_into_the_wear(read, wear, other):
+    edges = wear.count(",") + 1
+    assert read(f"cut,{other},{wear}\n1,7{',0.1' * edges}\n")["t"].mm.tolist() == [[0.1] * edges]
+
+
+@pytest.mark.parametrize(
+    ("header", "lines"),
+    [
+        ("VB_mm,VB_max_mm", [["VB_mm"], ["VB_max_mm"]]),
+        ("wear_mm,wear_um", [["wear_mm"], ["wear_um"]]),
+        ("wear_mm,wear_camera_mm", [["wear_mm"], ["wear_camera_mm"]]),
+        ("VB1,VBmax1,VB2,VBmax2", [["VB1", "VB2"], ["VBmax1", "VBmax2"]]),
+        ("a_mm,b_mm", [["a_mm"], ["b_mm"]]),
+    ],
+)
+def test_of_two_measures_the_user_picks_one_by_the_offered_line(read, header, lines):
+    names = header.split(",")
+    text = f"cut,{header}\n1,{','.join(str(i) for i in range(len(names)))}\n"
+    with pytest.raises(JtoolError, match="which columns are the wear") as error:
+        read(text, "mm")
+    offered = [tomllib.loads(line) for line in str(error.value).splitlines()[1:]]
+    assert offered[: len(lines)] == [{"wear_columns": columns} for columns in lines]
+    mm = read(text, "mm", **offered[0])["t"].mm
+    assert mm.tolist() == [[names.index(name) for name in lines[0]]]
+
+
+def test_a_header_of_several_rows_is_read_as_one(read):
+    text = "Test 4,,,,\nCycle,Edge 1,,Edge 2,\n"
+    text += ',"VB\n(mm)",Area (mm2),VB (mm),Area (mm2)\n1,.1,5,.2,6\n'
+    assert read(text)["t"].mm.tolist() == [[0.1, 0.2]]
+
+
+def test_the_key_columns_can_have_any_name(read):
+    wear = read("mill,slot,wear_mm\na,4,0.1\n", tool_column="mill", cut_column=2)
+    assert wear["a"].cuts.tolist() == [4]
+
+
 def test_a_summary_of_the_edges_is_not_one_more_edge(read):
     assert read("cut,vb1,vb2,vb_max\n1,0.1,0.3,0.3\n", "mm")["t"].mm.tolist() == [[0.1, 0.3]]
 
@@ -46,8 +106,10 @@ def test_a_tool_that_was_never_measured_has_no_labels(read):
     assert list(read("tool,cut,wear_mm\na,1,\nb,1,0.1\n")) == ["b"]
 
 
-def test_wear_too_large_for_its_unit_is_reported(read, caplog):
-    read("cut,wear_mm\n1,160\n")
+def test_wear_too_large_for_its_unit_is_reported(tmp_path, caplog):
+    (tmp_path / "features.csv").write_text("tool,cut,a.rms\nt,1,0.5\n")
+    (tmp_path / "wear.csv").write_text("tool,cut,wear_mm\nt,1,160\n")
+    open_dataset(tmp_path)
     assert "160 mm" in caplog.text
 
 
@@ -58,7 +120,8 @@ def test_wear_too_large_for_its_unit_is_reported(read, caplog):
         ("wear_mm\n0.1\n", "needs a header with cut"),
         ("31,48,37\n38,49,39\n", "needs a header"),
         ("cut,time\n1,5\n", "no column holds wear"),
-        ("cut,wear_mm,depth_mm\n1,0.1,2\n", "is 'depth_mm' wear too"),
+        ("cut,feed_mm\n1,5\n", "no column holds wear"),
+        ("pass,run,wear_mm\n1,2,0.1\n", "which column tells the cut"),
         ("cut,wear_mm\n1,0.1\n1,0.2\n", "two rows for cut 1"),
         ("cut,wear_mm\n1,-1\n", "negative"),
         ("cut,wear_mm\n1,0.1\n2,broken\n", "line 3, column 2"),
@@ -110,14 +173,14 @@ def test_a_workbook_reads_like_a_csv(tmp_path, name, sheets):
 )
 def test_a_bad_workbook_is_named_with_the_cause(tmp_path, sheets, message):
     with pytest.raises(JtoolError, match=rf"wear\.xlsx.*{message}"):
-        read_wear(workbook(tmp_path / "wear.xlsx", **sheets), "", None)
+        read_wear(workbook(tmp_path / "wear.xlsx", **sheets), "", Description())
 
 
 def test_a_damaged_or_huge_workbook_is_refused(tmp_path, monkeypatch):
     path = workbook(tmp_path / "wear.xlsx", Data=LONG * 200)
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 2 * path.stat().st_size)
     with pytest.raises(JtoolError, match="bytes, and the limit is"):
-        read_wear(path, "", None)
+        read_wear(path, "", Description())
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(JtoolError, match="cannot be read as an Excel workbook"):
-        read_wear(path, "", None)
+        read_wear(path, "", Description())

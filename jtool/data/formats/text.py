@@ -19,6 +19,7 @@ from jtool.errors import JtoolError
 
 _TIME_BYTES = 2 << 20  # of text, over which rounded time stamps give the rate
 _SCOPE_AXES = ("x", "x axis", "source")  # what oscilloscopes call their column of times
+_FLAGS = {"false": 0, "no": 0, "off": 0, "true": 1, "yes": 1, "on": 1}
 _CLOCK = r"(\d+):(\d\d):(\d\d(?:\.\d+)?)"
 
 
@@ -88,7 +89,12 @@ def open_file(path: Path) -> Iterator[TextRecording]:
         for i, (name, cells) in enumerate(zip(names, sample, strict=True))
         if (name if has_header else i <= last) and not is_note_column(cells)
     ]
-    yield TextRecording(sheet, numeric, sheet.dialect.rate or rate_in_text(sheet.preamble))
+    flags = tuple(name for name, cells in zip(names, sample, strict=True) if _is_flag(cells))
+    yield TextRecording(sheet, numeric, sheet.dialect.rate or rate_in_text(sheet.preamble), flags)
+
+
+def _is_flag(cells: Sequence[str]) -> bool:
+    return all(cell.lower() in _FLAGS for cell in cells)
 
 
 def _blocks(
@@ -100,7 +106,12 @@ def _blocks(
 ) -> Iterator[tuple[np.ndarray, Position]]:
     kinds = dict.fromkeys(columns, pl.Float32 if np.dtype(dtype) == np.float32 else pl.Float64)
     order = [list(kinds).index(column) for column in columns]
-    for frame, position in sheet.blocks(kinds, start, growing=growing):
+    flags = [i for i in kinds if _is_flag(sheet.dialect.sample[i])]
+    as_numbers = pl.col(map(str, flags)).str.to_lowercase().replace_strict(_FLAGS, default=None)
+    for frame, position in sheet.blocks(
+        kinds | dict.fromkeys(flags, pl.String), start, growing=growing
+    ):
+        frame = frame.with_columns(as_numbers) if flags else frame
         values = frame.to_numpy(order="fortran", writable=True).T.astype(dtype, copy=False)
         yield values if len(order) == len(kinds) else values[order], position
 

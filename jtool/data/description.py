@@ -1,0 +1,106 @@
+"""`dataset.toml`: what a user says outright about a data set."""
+
+import tomllib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    ValidationError,
+    model_validator,
+)
+
+from jtool.data.sensors import parse_choices
+from jtool.errors import JtoolError, unknown
+
+FILE_NAME = "dataset.toml"
+STATE_KEYS = ("state_last_cuts", "state_wear_limits_mm")
+
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+_CutNumber = Annotated[int, Field(ge=0, strict=True)]
+_Name = Annotated[str, Field(min_length=1)]
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+_Names = Annotated[tuple[_Name, ...], _OneOrMore]
+_Column = _Name | Annotated[int, Field(ge=1, strict=True)]  # a name, or a place from 1
+
+
+class Description(BaseModel):
+    """The keys of `dataset.toml`. Those that are also `Facts` come first."""
+
+    sample_rate_hz: _Positive | None = None
+    wear_unit: Literal["mm", "um", "µm", "μm"] | None = None
+    wear_limit_mm: _Positive | None = None
+    sensors: Annotated[tuple[_Name, ...], Field(min_length=1)] | None = None
+    state_last_cuts: tuple[_CutNumber, _CutNumber] | None = None
+    state_wear_limits_mm: tuple[_Positive, _Positive] | None = None
+    simulated: StrictBool = False
+
+    ignore: _Names = ()
+    tools: _Names = ()
+    cut_files: _Names = ()
+    recordings: _Names = ()
+    wear_files: _Names = ()
+    wear_columns: Annotated[tuple[_Column, ...], _OneOrMore] = ()
+    tool_column: _Column | None = None
+    cut_column: _Column | None = None
+    cutting_column: _Name | None = None
+    shortest_pause_s: _Positive | None = None
+    passes: dict[str, _CutNumber] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.state_last_cuts and self.state_wear_limits_mm:
+            raise ValueError(f"give {' or '.join(STATE_KEYS)}, not both")
+        for key in STATE_KEYS:
+            if (pair := getattr(self, key)) and pair[0] >= pair[1]:
+                raise ValueError(f"{key}: the first number must be below the second")
+        try:
+            parse_choices(self.sensors or ())
+        except JtoolError as error:
+            raise ValueError(f"sensors: {error}") from None
+        if any(pattern.count("{cut}") != 1 for pattern in self.cut_files):
+            raise ValueError('cut_files: write {cut} once in each name, as in "T*_{cut}.csv"')
+        if self.wear_unit not in (None, "mm"):
+            self.wear_unit = "um"
+        return self
+
+
+def describe(folders: Iterable[Path]) -> Description:
+    """What the `dataset.toml` files of these folders say. A later folder's wins."""
+    given: dict[str, Any] = {}
+    for path in (folder / FILE_NAME for folder in folders):
+        own = _read(path) if path.is_file() else {}
+        given |= dict.fromkeys(STATE_KEYS if own.keys() & STATE_KEYS else ()) | own
+    return Description(**given)
+
+
+def matches(path: Path, patterns: Iterable[str]) -> bool:
+    """Whether `path` ends in one of the patterns, such as `tool1/day2` or `*.wav`."""
+    for pattern in patterns:
+        steps = pattern.casefold().replace("[", "[[]").replace("\\", "/").strip("/").split("/")
+        last = [part.casefold() for part in path.parts[-len(steps) :]]
+        if len(last) == len(steps) and all(map(fnmatchcase, last, steps)):
+            return True
+    return False
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        for key in given:
+            if key not in Description.model_fields:
+                raise unknown("key", key, Description.model_fields)
+        return Description(**given).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = f"{first['loc'][0]}: " if first["loc"] else ""
+        raise JtoolError(f"{path}: {place}{first['msg'].removeprefix('Value error, ')}") from None
+    except UnicodeError:
+        raise JtoolError(f"{path}: not UTF-8 text; save it in UTF-8") from None
+    except (OSError, ValueError) as error:
+        raise JtoolError(f"{path}: {error}") from None
