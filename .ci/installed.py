@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 
 import jtool
-from jtool.runs.config import load_config
+from jtool.config.loading import load_config
 from jtool.studies.plan import arms, load_study
 
 configs, package = Path(sys.argv[1]), Path(jtool.__file__).parent

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import psutil
 
+from jtool.config.loading import load_config
 from jtool.data import simulator
-from jtool.runs.config import load_config
 from jtool.tasks.experiment import prepare
 
 SAMPLES = 270_000  # per cut, so that the three labelled tools give about 20,000 training samples

@@ -120,7 +120,9 @@ def jtool_side(work: Work) -> Side:
     step = make_step(work.flax_model(), optimizer, lambda *pair: loss(*pair).mean())
     steps = InSmallHeaps(partial(scan_steps, step), donate_argnums=0)
     params, batch_stats = jax.tree.map(jnp.array, (initial["params"], initial["batch_stats"]))
-    state = TrainState(params, batch_stats, jax.jit(optimizer.init)(params), jax.random.key(0))
+    state = TrainState(
+        params, {"batch_stats": batch_stats}, jax.jit(optimizer.init)(params), jax.random.key(0)
+    )
 
     def run() -> None:
         nonlocal state

@@ -15,11 +15,11 @@ from benchmarks.device import torch_device
 from benchmarks.process import ROOT, process_side
 from jtool import features
 from jtool.api.embedding import Model
+from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
 from jtool.data.milling import SAMPLE_RATE_HZ
 from jtool.data.tables import write_table
-from jtool.runs.config import load_config
 from jtool.tasks import networks
 from jtool.tasks.experiment import prepare
 from jtool.tasks.job import Trained
@@ -88,7 +88,7 @@ def _trained(whole: bool) -> Trained:
     dataset = simulator.simulated_dataset(cuts=8, samples=SAMPLES // 2)
     (trained,) = prepare(load_config("rul-paper", settings), dataset, []).fit([0])
     # Small inputs keep the scores off tanh's plateau, where PyG ranks them as ties.
-    trained.params["scaler"]["factor"] *= 0.1
+    trained.model.scaler.factor[:] *= 0.1
     return trained
 
 
@@ -114,7 +114,7 @@ def _prediction(whole: bool, quick: bool) -> Case:
 
 def _jtool_side(whole: bool) -> Side:
     trained = _trained(whole)
-    model = Model(trained.spec, trained.params, SAMPLE_RATE_HZ)
+    model = Model(trained, SAMPLE_RATE_HZ)
     state = model.initial_state()
 
     def run() -> np.ndarray:
@@ -130,14 +130,16 @@ def _torch_side(whole: bool, *, compiled: bool) -> Side:
 
     model, device = _trained(whole), torch_device()
     sizes, frame = model.spec.config.model, model.spec.config.features.frame
-    network = model.params["network"]
+    network = model.model.estimator.network
     peer = models_pyg.Regressor(models_pyg.SageEncoder(30, sizes.width), sizes.hidden)
-    peer = models_weights.load(peer, networks.of_runs(network["members"], 0)).to(device).eval()
+    peer = models_weights.load(peer, networks.of_runs(network.members, 0)).to(device).eval()
     forward = torch.compile(peer) if compiled else peer
     extract = features_torch.extractor(compiled=compiled)
     complete = 1 - np.eye(7, dtype=np.float32)[None]
     graph = models_pyg.SparseGraphs.of(np.zeros((1, 7, 1)), complete, device)
-    scaler = {name: torch.tensor(a, device=device) for name, a in model.params["scaler"].items()}
+    scaler = {
+        name: torch.tensor(a, device=device) for name, a in model.model.scaler._asdict().items()
+    }
 
     @torch.no_grad()
     def run() -> float:
@@ -149,7 +151,7 @@ def _torch_side(whole: bool, *, compiled: bool) -> Side:
             frames = torch.from_numpy(_cut())[:, start + spare // 2 :][:, : count * frame]
             x = extract(frames.to(device).reshape(7, count, frame), SAMPLE_RATE_HZ).mean(1)
         x = (x / scaler["unit"] - scaler["centre"]) * scaler["factor"]
-        return max(network["centre"] + network["spread"] * forward(graph._replace(x=x)).item(), 0)
+        return max(network.centre + network.spread * forward(graph._replace(x=x)).item(), 0)
 
     return Side(run, run)
 

@@ -1,5 +1,6 @@
 """A stored run as a pure function: inside the caller's JAX program, or in a file of its own."""
 
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -8,7 +9,6 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jtool.api.arguments import PathLike, new_file
-from jtool.api.prediction import stored_model
 from jtool.api.traced import symbolic_length, traced_input
 from jtool.data.extraction import cut_features
 from jtool.data.facts import with_flags
@@ -17,10 +17,11 @@ from jtool.data.limits import MAX_VALUES
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 from jtool.paths import atomic
-from jtool.runs.folder import Params, Spec
 from jtool.tasks import inference
-from jtool.tasks.inference import CutInput, Prediction
-from jtool.tasks.reuse import require_raw_signals, require_same_rate
+from jtool.tasks.catalogue import task_of
+from jtool.tasks.job import Trained
+from jtool.tasks.protocol import CutInput, Prediction
+from jtool.tasks.reuse import require_raw_signals, require_same_rate, stored
 
 State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
 
@@ -36,11 +37,12 @@ class Model:
     flags = inference.FLAGS
     states = STATES
 
-    def __init__(self, spec: Spec, params: Params, sample_rate: float | None) -> None:
+    def __init__(self, trained: Trained, sample_rate: float | None) -> None:
+        spec, self._task = trained.spec, task_of(trained.spec)
         self.spec, self.sample_rate = spec, sample_rate
         self.sensors, self.features = spec.sensors, spec.features
-        self._params = jax.device_put(params)
-        self._initial, self._structure = jax.tree.flatten(inference.initial_state(spec))
+        self._model = jax.device_put(trained.model)
+        self._initial, self._structure = jax.tree.flatten(self._task.initial_state())
         self._columns = np.array([NAMES.index(name) for name in spec.features if name in NAMES])
 
     def initial_state(self) -> State:
@@ -53,7 +55,7 @@ class Model:
         """From `signals [sensor, sample]`, under `jit`, `vmap` or `scan`. Each length compiles."""
         signals = jnp.asarray(signals, jnp.float32)
         rate = self._rate_for(signals.shape)
-        cut = _traced_input(self.spec, rate, _number(jnp, state, cut_number), signals)
+        cut = _traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
         if self.features != NAMES:
             cut = cut._replace(features=cut.features[:, self._columns])
         return self._step(state, cut)
@@ -62,7 +64,7 @@ class Model:
         self, state: State, features: ArrayLike, cut_number: ArrayLike | None = None
     ) -> tuple[State, Prediction]:
         """The same from `features [sensor, feature]`, in the order of `sensors` and `features`."""
-        if inference.needs_windows(self.spec):
+        if self._task.needs_windows:
             raise JtoolError("this run reads raw signals, not features")
         features = jnp.asarray(features, jnp.float32)
         if features.shape != (shape := (len(self.sensors), len(self.features))):
@@ -77,13 +79,13 @@ class Model:
         rate, settings = self._rate_for(signals.shape), self.spec.config.features
         features = cut_features(signals, rate, whole=settings.whole, frame=settings.frame)
         number = _number(np, state, cut_number)
-        cut = inference.cut_input(self.spec, number, features[:, self._columns], signals)
+        cut = inference.cut_input(self._task, number, features[:, self._columns], signals)
         state, prediction = self._step(state, cut)
         return state, {name: np.asarray(value)[()] for name, value in prediction.items()}
 
     def _step(self, state: State, cut: CutInput) -> tuple[State, Prediction]:
         before = jax.tree.unflatten(self._structure, state[1:])
-        after, prediction = inference.step(self.spec, self._params, before, cut)
+        after, prediction = inference.step(self._task, self._model, before, cut)
         # Where the caller has enabled float64, a `scan` still needs its carry to keep its type.
         pairs = zip(jax.tree.leaves(after), self._initial, strict=True)
         kept = (new if new.dtype == old.dtype else new.astype(old.dtype) for new, old in pairs)
@@ -122,9 +124,10 @@ def load(
 
     `sample_rate` must be the run's, and is needed only if the run learned from a feature table.
     """
-    spec, params = stored_model(run, risk, trust_code=trust_code)
+    trained = stored(Path(run), risk, trust_code=trust_code)
+    spec = trained.spec
     require_same_rate(spec, with_flags(spec.facts, sample_rate), "the data")
-    return Model(spec, params, spec.facts.sample_rate_hz or sample_rate)
+    return Model(trained, spec.facts.sample_rate_hz or sample_rate)
 
 
 def export(
@@ -160,7 +163,7 @@ def export(
             "give --samples N"
         )
     else:
-        width = symbolic_length(model.spec)
+        width = symbolic_length(task_of(model.spec))
     cut = jax.ShapeDtypeStruct((sensors, width), np.float32)
     exporter = jax.export.export(jax.jit(function), platforms=("cpu", "cuda"))
     exported = exporter(model.initial_state(), cut, np.int32(1))

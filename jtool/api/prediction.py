@@ -1,6 +1,5 @@
 """Predictions of a stored run."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace as replaced
 from pathlib import Path
@@ -14,11 +13,10 @@ from jtool.console import log
 from jtool.data.screening import name_corrupt_cuts
 from jtool.data.tables import write_frame
 from jtool.errors import JtoolError
-from jtool.runs.config import overridden
-from jtool.runs.folder import Params, Spec, load_model
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table
 from jtool.tasks.job import name_faults, require_tools
-from jtool.tasks.reuse import reading_of, run_features, with_run_facts
+from jtool.tasks.reuse import reading_of, run_features, stored, with_run_facts
 
 
 def predict(
@@ -39,7 +37,8 @@ def predict(
     A run with a user's own encoder imports it, and so needs `trust_code`.
     """
     target = None if out is None else new_table(out, replace=replace)
-    spec, params = stored_model(run, risk, trust_code=trust_code)
+    trained = stored(Path(run), risk, trust_code=trust_code)
+    spec, model = trained.spec, trained.model
     try:
         dataset = dataset_at(data, earlier=reading_of(spec), **options)
     except JtoolError as error:  # which comes again unless it was the labels
@@ -52,24 +51,9 @@ def predict(
         table = table and table.take(np.isin(table.tools, chosen))
         dataset = replaced(dataset, cuts=cuts, table=table)
     table = run_features(spec, dataset)
-    name_corrupt_cuts(dataset, table, params["typical"], "predicted from earlier cuts")
+    name_corrupt_cuts(dataset, table, model.typical, "predicted from earlier cuts")
     name_faults(table)
-    predictions = predict_table(spec, params, dataset, table)
+    predictions = predict_table(task_of(spec), model, dataset, table)
     if target is not None:
         write_frame(predictions, target)
     return predictions
-
-
-def stored_model(
-    run: PathLike, risk: float | None = None, *, trust_code: bool = False
-) -> tuple[Spec, Params]:
-    spec, params = load_model(Path(run), trust_code=trust_code)
-    if risk is None:
-        return spec, params
-    if spec.config.task != "rul":
-        raise JtoolError(
-            f"--risk is for remaining life, but {os.fspath(run)} predicts {spec.config.task}"
-        )
-    return replaced(
-        spec, config=overridden(spec.config, {"inference.risk": risk}, "--risk")
-    ), params

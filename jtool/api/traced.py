@@ -12,38 +12,37 @@ from jtool.features import extract, prefix
 from jtool.features.dropouts import if_gaps, missing
 from jtool.features.mending import stand_ins
 from jtool.features.section import ALL_BLOCKS_FROM, section_bounds, shortest_section
-from jtool.runs.folder import Spec
-from jtool.tasks.inference import CutInput, needs_windows
+from jtool.tasks.protocol import CutInput, Task
 
 _FRAME_BATCH = 16  # at a symbolic length; `extract` needs to know how many frames it gets
 
 
-def traced_input(spec: Spec, sample_rate: float, number: Array, signals: Array) -> CutInput:
+def traced_input(task: Task, sample_rate: float, number: Array, signals: Array) -> CutInput:
     """What `inference.step` needs of a cut, with all 30 features."""
     start, stop = section_bounds(signals)
     signals = _mended(signals, start, stop)
-    settings, length = spec.config.features, stop - start
+    settings, length = task.config.features, stop - start
     if settings.whole:
         features = extract(signals, sample_rate=sample_rate)
     else:
         features = _framed_features(signals, start, length, sample_rate, settings.frame)
-    if not needs_windows(spec):
+    if not task.needs_windows:
         return CutInput(number, features)
-    size = _sample_size(spec)
+    size = _sample_size(task)
     section = signals[:, start + jnp.arange(max(signals.shape[1] // size, 1) * size) % length]
-    samples = as_samples(section, spec.config.state.steps, int(spec.config.state.window))
+    samples = as_samples(section, task.config.state.steps, int(task.config.state.window))
     return CutInput(number, features, samples, jnp.maximum(length // size, 1))
 
 
-def symbolic_length(spec: Spec) -> object:
+def symbolic_length(task: Task) -> object:
     """Any number of samples from the least that `traced_input` can take without knowing it."""
-    window = 2 * _sample_size(spec) if needs_windows(spec) else 0
-    least = max(ALL_BLOCKS_FROM, spec.config.features.frame, window)
+    window = 2 * _sample_size(task) if task.needs_windows else 0
+    least = max(ALL_BLOCKS_FROM, task.config.features.frame, window)
     return jax.export.symbolic_shape("samples", constraints=[f"samples >= {least}"])[0]
 
 
-def _sample_size(spec: Spec) -> int:
-    return spec.config.state.steps * int(spec.config.state.window)
+def _sample_size(task: Task) -> int:
+    return task.config.state.steps * int(task.config.state.window)
 
 
 def _mended(signals: Array, start: Array, stop: Array) -> Array:

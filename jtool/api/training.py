@@ -14,12 +14,13 @@ from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
 from jtool.data.account import tell_reading
 from jtool.data.tables import write_frame
-from jtool.runs.config import load_config
+from jtool.runs.arrays import as_arrays
 from jtool.runs.drafts import Draft, drafting, require_free
-from jtool.runs.folder import load_model, save_model
+from jtool.runs.folder import save_model
 from jtool.tasks import evaluation, reuse
+from jtool.tasks.catalogue import settings_for
 from jtool.tasks.experiment import Experiment, prepare
-from jtool.tasks.job import Trained, name_faults
+from jtool.tasks.job import name_faults
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ def train(
     stopped when it is made again. Under `jax.distributed` any of the processes may call this, and
     those that ask for the same run in the same `out` share it.
     """
-    resolved = load_config(config, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    resolved = settings_for(
+        config, {**(settings or {}), **({} if seed is None else {"seed": seed})}
+    )
     folder = Path("runs", Path(config).stem) if out is None else Path(out)
     if out is not None and not jax.distributed.is_initialized():  # else it may hold this very run
         require_free(folder)
@@ -92,7 +95,7 @@ def _write_run(
 
     spec = replace(model.spec, config=model.spec.config.model_copy(update={"seed": seed}))
     names, landmarks = reuse.learned(experiment)
-    save_model(draft.files, spec, model.params | {"landmarks": landmarks}, names)
+    save_model(draft.files, spec, as_arrays(model.model) | {"landmarks": landmarks}, names)
     write_frame(result.predictions, draft.files / "predictions.csv")
     (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
     write_report(draft.files / "report.html", spec, result)
@@ -102,6 +105,6 @@ def _write_run(
 def _stored_run(experiment: Experiment, folder: Path) -> Run:
     """The experiment's run, as an earlier call or another process has written it."""
     own_encoder = ":" in experiment.job.spec.config.model.encoder
-    model = Trained(*load_model(folder, trust_code=own_encoder))
+    model = reuse.stored(folder, trust_code=own_encoder)
     metrics = json.loads((folder / "metrics.json").read_bytes())
     return Run(folder, metrics, experiment.predict(model))

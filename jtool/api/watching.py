@@ -11,7 +11,6 @@ import jax
 import numpy as np
 
 from jtool.api.arguments import PathLike, as_names
-from jtool.api.prediction import stored_model
 from jtool.console import log, without_repeats
 from jtool.data.arrivals import File, arrivals
 from jtool.data.dataset import Cut, Dataset
@@ -20,14 +19,16 @@ from jtool.data.following import Follower
 from jtool.data.places import absolute, tools_place
 from jtool.data.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
-from jtool.runs.folder import Params, Spec
 from jtool.tasks import inference
-from jtool.tasks.job import name_faults
+from jtool.tasks.catalogue import task_of
+from jtool.tasks.job import Trained, name_faults
+from jtool.tasks.protocol import CutInput, Prediction
 from jtool.tasks.reuse import (
     reading_of,
     require_raw_signals,
     require_same_rate,
     run_features,
+    stored,
     with_run_facts,
 )
 
@@ -59,14 +60,15 @@ def watch(
     here = absolute(Path(folder))
     if not here.exists():
         raise JtoolError(f"{folder} is not a folder or a file")
-    spec, params = stored_model(run, risk, trust_code=trust_code)
+    trained = stored(Path(run), risk, trust_code=trust_code)
+    spec = trained.spec
     if here.is_dir() and (place := tools_place(here, spec.reading)):
         example, own = next(iter(place.survey.tools.items()))
         example = str(place.survey.folders.get(example, own.recording))
         raise JtoolError(f"{folder} holds tools; watch one of them, such as {example}")
     require_raw_signals(spec)
     require_same_rate(spec, with_flags(spec.facts, sample_rate), here.name)
-    tool, follower = _Tool(spec, params), Follower(sample_rate, as_names(sensors), reading_of(spec))
+    tool, follower = _Tool(trained), Follower(sample_rate, as_names(sensors), reading_of(spec))
 
     def rows() -> Generator[Row, None, None]:
         for arrived in arrivals(here, settle, once=once):
@@ -94,15 +96,16 @@ class _Done(NamedTuple):
 class _Tool:
     """One tool's cuts so far, from which it can go on after any of them."""
 
-    def __init__(self, spec: Spec, params: Params) -> None:
-        self.spec, self.params, self._typical = spec, jax.device_put(params), params["typical"]
+    def __init__(self, trained: Trained) -> None:
+        self.spec, self.task = trained.spec, task_of(trained.spec)
+        self._model, self._typical = jax.device_put(trained.model), trained.model.typical
         self.rows: dict[int, Row] = {}  # the last that was told of each cut
         self.said: set[object] = set()
         self._done: list[_Done] = []
 
     def news(self, dataset: Dataset, files: dict[int, File]) -> Iterator[Row]:
         """The rows of `dataset` that are new, or other than they were."""
-        state = inference.initial_state(self.spec)
+        state = self.task.initial_state()
         for i, cut in enumerate(dataset.cuts):
             file = files.get(cut.number)
             if i < len(self._done) and self._done[i][:2] == (cut, file):
@@ -116,19 +119,19 @@ class _Tool:
             if not _is_current(file):
                 return  # it will be among the complete files again
             if found is not None:
-                state, prediction = inference.step(self.spec, self.params, state, found)
+                state, prediction = inference.step(self.task, self._model, state, found)
                 row, told = self._row(cut, prediction), self.rows.get(cut.number)
                 if row != told:
                     self.rows[cut.number] = row
                     yield row | {"revised": told is not None}
             self._done.append(_Done(cut, file, state))
 
-    def _read(self, dataset: Dataset, file: File | None) -> inference.CutInput | None:
+    def _read(self, dataset: Dataset, file: File | None) -> CutInput | None:
         """The one cut in `dataset`, or None if it must be left out."""
         spec, (cut,) = self.spec, dataset.cuts
         try:
             table = run_features(spec, dataset)
-            signals = cut.read().ordered(spec.sensors) if inference.needs_windows(spec) else None
+            signals = cut.read().ordered(spec.sensors) if self.task.needs_windows else None
         except JtoolError as error:
             if not _is_current(file):
                 return None
@@ -138,17 +141,16 @@ class _Tool:
             return None
         name_corrupt_cuts(dataset, table, self._typical, "predicted from earlier cuts")
         name_faults(table, gaps=False)
-        return inference.cut_input(spec, cut.number, table.values[0], signals)
+        return inference.cut_input(self.task, cut.number, table.values[0], signals)
 
     def _fault(self, note: str) -> object:
         """What the notes on one fault in many cuts share."""
         return re.sub(r"-?\d[\d.,e+-]*", "", note), *(name in note for name in self.spec.sensors)
 
-    def _row(self, cut: Cut, prediction: inference.Prediction) -> Row:
-        unknown, predictions = np.array([np.nan]), [jax.device_get(prediction)]
-        frame = inference.as_frame(self.spec, [cut.tool], [cut.number], unknown, predictions)
-        true_value = inference.COLUMNS[self.spec.config.task][0]
-        return frame.drop(true_value).fill_nan(None).row(0, named=True)
+    def _row(self, cut: Cut, prediction: Prediction) -> Row:
+        columns = {name: np.asarray(value)[None] for name, value in prediction.items()}
+        frame = inference.as_frame(self.task, [cut.tool], [cut.number], np.array([np.nan]), columns)
+        return frame.drop(self.task.columns[0]).fill_nan(None).row(0, named=True)
 
 
 def _is_current(file: File | None) -> bool:

@@ -64,8 +64,8 @@ def train(
     sensors: o.Sensors = None,
 ) -> None:
     """Train a model, score it on held-out tools and write a report."""
+    from jtool.config.loading import parse_overrides
     from jtool.report.summary import summary
-    from jtool.runs.config import parse_overrides
 
     run = jtool.train(
         config,
@@ -140,7 +140,7 @@ def compare(
     process: o.Process = None,
 ) -> None:
     """Compare models over held-out tools and seeds."""
-    from jtool.runs.config import parse_overrides
+    from jtool.config.loading import parse_overrides
 
     _join(distributed, coordinator, process)
     comparison = jtool.compare(

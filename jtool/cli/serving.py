@@ -3,13 +3,14 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import jtool
 from jtool.cli import options as o
 from jtool.console import log
+from jtool.report.advice import in_words
 
 
 def watch(
@@ -42,7 +43,7 @@ def watch(
         if not once:
             log.info("watching %s; Ctrl-C ends it", folder)
         for row in rows:
-            print(json.dumps(row) if as_json else _in_words(row), flush=True)
+            print(json.dumps(row) if as_json else in_words(row), flush=True)
 
 
 def export(
@@ -67,18 +68,3 @@ def export(
         trust_code=trust_code,
     )
     log.info("wrote %s, a function of (state, %s, cut number)", out, exported.in_avals[-2])
-
-
-def _in_words(row: dict[str, Any]) -> str:
-    if "rul_pred" in row:
-        cuts = row["change_within"]
-        advice = f"within {cuts} cut{'s' * (cuts != 1)}" if cuts else "now"
-        text = "{rul_pred:.1f} cuts left ({rul_low:.1f} to {rul_high:.1f}); ".format(**row)
-        text += f"change the tool {advice}"
-    elif "wear_pred_mm" in row:
-        text = "wear {wear_pred_mm:.3f} mm ({wear_low_mm:.3f} to {wear_high_mm:.3f})".format(**row)
-    else:
-        chance = row[f"p_{row['state_pred']}"]
-        text = f"{row['state_pred']} wear" + (f" ({chance:.0%})" if chance else "")
-    marks = filter(None, (row["flag"], row["revised"] and "revised"))
-    return f"cut {row['cut']}: {text}" + "".join(f" [{mark}]" for mark in marks)

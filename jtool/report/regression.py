@@ -11,7 +11,6 @@ from jtool.report.page import Section, panels
 from jtool.report.summary import model_name
 from jtool.runs.folder import Spec
 from jtool.tasks.evaluation import Evaluation
-from jtool.tasks.inference import COLUMNS
 
 _UNITS = {"rul": "cuts left", "wear": "flank wear, mm"}
 _INTERVALS = {
@@ -40,7 +39,7 @@ def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
 
 
 def _life(task: str, result: Evaluation, tool: str, axes: Axes) -> None:
-    true, predicted, low, high = COLUMNS[task][:4]
+    true, predicted, low, high = result.predictions.columns[2:6]
     own = pl.col("tool") == tool
     rows = result.predictions.filter(own)
     axes.fill_between(rows["cut"], rows[low], rows[high], alpha=0.15, linewidth=0)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from jtool.config.loading import dotted
 from jtool.report import regression, states, summary
 from jtool.report.page import Section, panels, write_page
-from jtool.runs.config import dotted
 from jtool.runs.folder import Spec
 from jtool.tasks.evaluation import Evaluation
 

@@ -10,7 +10,7 @@ from jtool.report.page import Section, panels
 from jtool.report.states import confusion
 from jtool.report.summary import SCORE_NAMES
 from jtool.studies.statistics import METRICS, Runs
-from jtool.tasks.inference import COLUMNS
+from jtool.tasks.catalogue import task_of
 
 _MOST_TOOLS = 4  # with a plot of their own
 
@@ -62,7 +62,7 @@ def _curves(groups: Sequence[Runs], title: str, axes: Axes) -> None:
 
 
 def _along(groups: Sequence[Runs], tool: str, error: bool, axes: Axes) -> None:
-    true, predicted = COLUMNS[groups[0].arm.config.task][:2]
+    true, predicted = task_of(groups[0].arm.config).columns[:2]
     cuts = truth = np.zeros(0)
     for place, runs in enumerate(groups):
         if found := [run["predictions"] for run in runs.finished if run["tool"] == tool]:

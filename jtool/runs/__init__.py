@@ -1,1 +1,1 @@
-"""The config schema, and reading and writing run folders."""
+"""Run folders: how they are written, moved into place and read."""

@@ -12,9 +12,9 @@ import jax
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from jtool.config.schema import Config
 from jtool.data.dataset import Facts, Reading
 from jtool.errors import JtoolError
-from jtool.runs.schema import Config
 from jtool.training.checkpoints import load_tree, save_tree
 
 FORMAT = 1

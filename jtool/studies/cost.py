@@ -7,24 +7,25 @@ import jax
 import numpy as np
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
+from jtool.runs.arrays import as_arrays
 from jtool.tasks import inference
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
+from jtool.tasks.protocol import CutInput
 
 
 def network_cost(model: Trained) -> dict[str, Any]:
     """Of all members together; nothing for a model without a network."""
-    if "network" not in model.params:
+    spec, arrays, task = model.spec, as_arrays(model.model), task_of(model.spec)
+    if "network" not in arrays:
         return {}
-    spec, settings = model.spec, model.spec.config.state
-    cut = inference.CutInput(np.int32(1), model.params["typical"])
-    if inference.needs_windows(spec):
-        sample = np.zeros((1, settings.steps, len(spec.sensors), int(settings.window)), np.float32)
+    cut, state = CutInput(np.int32(1), model.model.typical), spec.config.state
+    if task.needs_windows:
+        sample = np.zeros((1, state.steps, len(spec.sensors), int(state.window)), np.float32)
         cut = cut._replace(samples=sample, filled=np.int32(1))
-    traced = inference.step.trace(spec, model.params, inference.initial_state(spec), cut)
+    traced = inference.step.trace(task, model.model, task.initial_state(), cut)
     return {
-        "parameters": sum(
-            a.size for a in jax.tree.leaves(model.params["network"]["members"]["params"])
-        ),
+        "parameters": sum(a.size for a in jax.tree.leaves(arrays["network"]["members"]["params"])),
         "flops": product_flops(traced.jaxpr.jaxpr),
         "epoch_seconds": model.epoch_seconds,
     }

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from jtool.config.loading import CONFIGS, dotted, find_toml, load_config, overridden, read_toml
+from jtool.config.schema import Config
 from jtool.errors import JtoolError, unknown
-from jtool.runs.config import CONFIGS, dotted, find_toml, load_config, overridden, read_toml
-from jtool.runs.schema import Config
+from jtool.tasks.catalogue import checked, require_same_task
 
 STUDIES = CONFIGS / "studies"
 BASELINE = "No sensors"
@@ -94,8 +95,7 @@ def arms(
             raise JtoolError(f"{origin}: {unknown('variant', str(variant.against), names)}")
         start = common if variant.base is None else load_config(variant.base)
         config = overridden(start, dotted(case.settings) | dotted(variant.settings), origin)
-        if config.task != common.task:
-            raise JtoolError(f"{origin}: its task is {config.task}, but the study's {common.task}")
+        require_same_task(checked(config, origin), common, origin)
         if variant.base is None and config.seed != common.seed:
             raise JtoolError(f"{origin}: all variants run the same seeds; set `seed` for the study")
         paper = {

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from jtool.config.schema import Config
 from jtool.console import log, progress
 from jtool.data.dataset import Dataset
 from jtool.errors import JtoolError
 from jtool.paths import atomic
-from jtool.runs.schema import Config
 from jtool.studies import cluster
 from jtool.studies.cost import network_cost
 from jtool.studies.plan import Arm
-from jtool.tasks import evaluation, metrics
+from jtool.tasks import evaluation
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
-from jtool.tasks.inference import COLUMNS
+from jtool.tasks.inference import score
 from jtool.tasks.job import Trained, require_tools
 
 Result = dict[str, Any]  # one run: case, variant, tool, seed, status, and what it measured
@@ -142,18 +142,16 @@ def _trained(experiment: Experiment, seeds: list[int]) -> Iterator[tuple[int, Re
 
 
 def _measured(experiment: Experiment, model: Trained) -> Result:
-    config, predictions = model.spec.config, experiment.predict(model)
+    task, predictions = experiment.task, experiment.predict(model)
     numbers = [column for column in predictions if column.dtype.is_float()]
     if not all(column.is_finite().all() for column in numbers):
         return {"status": "failed", "error": "some predictions are not finite"}
     result: Result = {
         "status": "ok",
-        "scores": metrics.score(config, predictions),
+        "scores": score(task, predictions),
         "cost": network_cost(model),
         "curves": {title: values.tolist() for title, values in model.curves.items()},
-        "predictions": predictions.select("cut", *COLUMNS[config.task][:4]).to_dict(
-            as_series=False
-        ),
+        "predictions": predictions.select("cut", *task.columns[:4]).to_dict(as_series=False),
     }
     if indicators := evaluation.health_indicators(experiment, model):
         seen = [evaluation.described(*indicators[t]) for t in model.details["pretraining"]["cuts"]]

@@ -1,9 +1,9 @@
 """Training the network that tells wear state from a sequence of sensor graphs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -11,61 +11,57 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from jtool.config.schema import Config, States
 from jtool.graphs import DenseGraphs, dense_graphs
 from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency
-from jtool.runs.folder import Params, Spec
-from jtool.runs.schema import States
 from jtool.sampling import SAMPLERS, Oversampler
 from jtool.tasks import networks
 from jtool.tasks.job import Job, Trained
-from jtool.tasks.sequences import Sequences, encoded
-from jtool.training import loop
+from jtool.tasks.protocol import Watch
+from jtool.tasks.sequences import Encoding, Sequences, encoded
 from jtool.training.batches import Rows, to_bucket
-from jtool.training.runs import run_keys
 from jtool.training.steps import Batch, Variables
 
 RESIDENT_BYTES = 2**28  # more samples than this are streamed from their memory map
 _GRAPH_SAMPLES = 256  # what thresholds and the report's graphs are taken from
 
 
-def pog_sequences(spec: Spec, x: jax.Array, thresholds: Params, mask: Any = None) -> DenseGraphs:
+class Classifier(NamedTuple):
+    members: Variables  # [member, ...]
+    thresholds: Thresholds
+    encoding: Encoding = Encoding()
+
+
+def pog_sequences(
+    config: Config, x: jax.Array, thresholds: Thresholds, mask: Any = None
+) -> DenseGraphs:
     """A graph for each step of the inputs `[sample, step, sensor, value]`."""
-    graph, nodes = spec.config.graph, x.reshape(-1, *x.shape[2:])
+    graph, nodes = config.graph, x.reshape(-1, *x.shape[2:])
     adjacency = pog_adjacency(
-        nodes,
-        Thresholds(**thresholds),
-        kind=graph.kind,
-        level=graph.level,
-        shrinkage=graph.shrinkage,
+        nodes, thresholds, kind=graph.kind, level=graph.level, shrinkage=graph.shrinkage
     )
     return dense_graphs(nodes, adjacency, None if mask is None else jnp.repeat(mask, x.shape[1]))
 
 
-def probabilities(spec: Spec, network: Params, samples: jax.Array) -> jax.Array:
+def probabilities(config: Config, network: Classifier, samples: jax.Array) -> jax.Array:
     """The members' mean `[sample, class]` probabilities."""
-    graphs = pog_sequences(
-        spec, encoded(samples, network.get("encoding", {})), network["thresholds"]
-    )
-
-    def member(variables: Variables) -> jax.Array:
-        logits: Any = networks.classifier(spec.config).apply(variables, graphs, train=False)
-        return jax.nn.softmax(logits)
-
-    return networks.ensemble(member, network["members"])
+    graphs = pog_sequences(config, encoded(samples, network.encoding), network.thresholds)
+    logits = networks.ensemble(networks.classifier(config), network.members, graphs)
+    return jax.nn.softmax(logits).mean(0)
 
 
 @dataclass(frozen=True)
 class StateObjective:
     """Cross-entropy on samples that are blended, shortened and made graphs on the device."""
 
-    spec: Spec
+    config: Config
 
     @property
     def model(self) -> nn.Module:
-        return networks.classifier(self.spec.config)
+        return networks.classifier(self.config)
 
     def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
-        config, mask = self.spec.config, rows.get("mask")
+        config, mask = self.config, rows.get("mask")
         key, dropout_key = jax.random.split(key)
         first, second = data["samples"][rows["first"]], data["samples"][rows["second"]]
         x = first + rows["mu"][:, None, None, None] * (second - first)
@@ -77,12 +73,12 @@ class StateObjective:
         x = encoded(x, data["encoding"])
         if (keep := 1 - config.state.input_dropout) < 1:
             x *= jax.random.bernoulli(dropout_key, keep, (len(x), 1, *x.shape[2:])) / keep
-        return pog_sequences(self.spec, x, data["thresholds"], mask), (rows["class"], mask)
+        return pog_sequences(config, x, data["thresholds"], mask), (rows["class"], mask)
 
     def loss(self, logits: jax.Array, targets: Any) -> jax.Array:
         classes, mask = targets
         wanted = jax.nn.one_hot(classes, logits.shape[1])
-        wanted = optax.smooth_labels(wanted, self.spec.config.state.label_smoothing)
+        wanted = optax.smooth_labels(wanted, self.config.state.label_smoothing)
         return optax.softmax_cross_entropy(logits, wanted).mean(where=mask)
 
 
@@ -90,9 +86,9 @@ def train_classifiers(
     job: Job,
     sequences: Sequences,
     seeds: Sequence[int],
-    watch: Callable[[list[Trained]], Any] | None = None,
+    watch: Watch | None,
 ) -> list[Trained]:
-    """A model per seed, whose params hold its "network"."""
+    """A model per seed, which is a `Classifier`."""
     spec, config, samples = sequences.spec, sequences.spec.config, sequences.samples
     members = config.model.members
     some = np.unique(np.linspace(0, len(samples) - 1, _GRAPH_SAMPLES).astype(int))
@@ -100,7 +96,7 @@ def train_classifiers(
     thresholds = fit_thresholds(
         inputs, quantiles=config.graph.quantiles, shrinkage=config.graph.shrinkage
     )
-    fitted = {"encoding": sequences.encoding, "thresholds": jax.device_get(thresholds._asdict())}
+    fitted: Any = {"encoding": sequences.encoding, "thresholds": jax.device_get(thresholds)}
     shared = jax.device_put(fitted | {"gains": networks.gain_directions(sequences.summary)})
     resident = None
     if samples.nbytes <= RESIDENT_BYTES:
@@ -119,25 +115,13 @@ def train_classifiers(
             yield from [(resident, block)] if resident else _streamed(shared, samples, block)
 
     def models(variables: Variables) -> list[Trained]:
-        own = [slice(first, first + members) for first in range(0, len(run_seeds), members)]
-        nets = [fitted | {"members": networks.of_runs(variables, runs)} for runs in own]
-        return [Trained(spec, {"network": network}) for network in nets]
+        own = np.arange(len(run_seeds)).reshape(-1, members)
+        return [Trained(spec, Classifier(networks.of_runs(variables, r), **fitted)) for r in own]
 
-    objective = StateObjective(spec)
-    states = loop.initialise(objective, run_keys(run_seeds), *next(blocks(0)))
-    if job.start is not None:
-        states = networks.transfer(states, networks.dealt_out(job.start, [m for _, m in run_seeds]))
-    fit = loop.fit(
-        objective,
-        states,
-        blocks,
-        networks.learning_rates(config.train, config.train.epochs),
-        weight_decay=config.train.weight_decay,
-        name="Training",
-        checkpoint=job.checkpoint("training"),
-        watch=loop.after(watch, lambda variables: models(jax.device_get(variables))),
-    )
-    weights = np.asarray(_mean_weights(spec, inputs, fitted["thresholds"]))[: len(some)]
+    start, callback = networks.inherited(job, run_seeds), networks.scoring(watch, models)
+    objective = StateObjective(config)
+    fit = networks.train(job, objective, blocks, run_seeds, start=start, callback=callback)
+    weights = np.asarray(_mean_weights(config, inputs, fitted["thresholds"]))[: len(some)]
     graphs = {
         name: weights[chosen].mean(0).round(4).tolist()
         for number, name in enumerate(config.state.classes)
@@ -145,9 +129,11 @@ def train_classifiers(
     }
     trained = models(fit.variables)
     for number, (model, report) in enumerate(zip(trained, reports, strict=True)):
-        model.curves["Training loss"] = fit.loss[:, number * members :][:, :members].mean(1)
+        model.curves["Training loss"] = fit.history["loss"][:, number * members :][
+            :, :members
+        ].mean(1)
         if watch is not None:
-            model.curves["Held-out accuracy"] = fit.watched[:, number]
+            model.curves["Held-out accuracy"] = fit.history["score"][:, number]
         model.epoch_seconds = fit.epoch_seconds * members
         model.details |= {"samples": report, "graphs": graphs}
     return trained
@@ -205,5 +191,5 @@ def _streamed(shared: Any, samples: Any, block: Rows) -> Iterator[tuple[Any, Row
 
 
 @partial(jax.jit, static_argnums=0)
-def _mean_weights(spec: Spec, x: jax.Array, thresholds: Params) -> jax.Array:
-    return pog_sequences(spec, x, thresholds).weights.reshape(*x.shape[:3], -1).mean(1)
+def _mean_weights(config: Config, x: jax.Array, thresholds: Thresholds) -> jax.Array:
+    return pog_sequences(config, x, thresholds).weights.reshape(*x.shape[:3], -1).mean(1)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from jtool.data.dataset import FeatureTable
-from jtool.runs.folder import Params, Spec
 from jtool.tasks.examples import rows_by_tool
-from jtool.tasks.inference import COLUMNS, CutInput, follow
+from jtool.tasks.inference import follow
+from jtool.tasks.protocol import CutInput, Task
 
 _PROBED_CUTS = 48
 
@@ -43,20 +43,20 @@ def tool_changes(predictions: pl.DataFrame, lives: list[int], risk: float) -> di
 
 
 def sensor_influence(
-    spec: Spec, params: Params, table: FeatureTable, training: FeatureTable
+    task: Task, model: Any, table: FeatureTable, training: FeatureTable
 ) -> dict[str, float]:
     """The RMS change of the predictions when a sensor is held at its median in `training`."""
-    column = COLUMNS[spec.config.task][1]
+    column = task.columns[1]
     probed = table.take(np.arange(0, len(table.cuts), -(-len(table.cuts) // _PROBED_CUTS)))
     median = np.ma.median(np.ma.masked_invalid(training.values), axis=0).filled(np.nan)
 
     def predicted(values: np.ndarray) -> np.ndarray:
         cuts = probed.cuts.astype(np.int32)
         tools = [map(CutInput, cuts[r], values[r]) for r in rows_by_tool(probed.tools).values()]
-        return np.concatenate([follow(spec, params, tool)[column] for tool in tools])
+        return np.concatenate([follow(task, model, tool)[column] for tool in tools])
 
     usual, influence = predicted(probed.values), {}
-    for number, sensor in enumerate(spec.sensors):
+    for number, sensor in enumerate(task.sensors):
         held = probed.values.copy()
         held[:, number] = median[number]
         influence[sensor] = float(np.sqrt(np.mean((predicted(held) - usual) ** 2)))

@@ -7,11 +7,15 @@ import numpy as np
 import polars as pl
 
 from jtool.data.screening import name_corrupt_cuts
-from jtool.tasks import decisions, metrics, pretraining
+from jtool.estimators.scaling import scale
+from jtool.tasks import decisions, pretraining
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment
+from jtool.tasks.inference import score
 from jtool.tasks.job import Trained
-from jtool.tasks.scaling import scale
+from jtool.tasks.life import Life
+from jtool.tasks.regression import RegressionTask
 
 BASELINES = ("no-sensor", "ridge", "trees")
 
@@ -33,7 +37,8 @@ def evaluate(
 ) -> Evaluation:
     config, dataset, job = model.spec.config, experiment.dataset, experiment.job
     name_corrupt_cuts(dataset, experiment.held_out, job.typical, "predicted from earlier cuts")
-    predictions = experiment.predict(model)
+    task, predictions = task_of(model.spec), experiment.predict(model)
+    tools = predictions.group_by("tool", maintain_order=True)
     found = {
         "task": config.task,
         "model": config.model.kind,
@@ -41,17 +46,17 @@ def evaluate(
         "simulated": dataset.simulated,
         "split": {part: list(tools) for part, tools in experiment.split._asdict().items()},
         "training_cuts": experiment.training_cuts,
-        **metrics.score(config, predictions),
-        "tools": metrics.score_tools(config, predictions),
-        "baselines": {kind: metrics.score(config, rows) for kind, rows in baselines.items()},
+        **score(task, predictions),
+        "tools": {tool: score(task, rows) for (tool,), rows in tools},
+        "baselines": {kind: score(task, rows) for kind, rows in baselines.items()},
         **model.details,
     }
-    if config.task == "rul":
+    if isinstance(task, Life):
         lives = list(model.details["lives"].values())
         found["tool_changes"] = decisions.tool_changes(predictions, lives, config.inference.risk)
-    if config.task != "state":
+    if isinstance(task, RegressionTask):
         found["sensor_influence"] = decisions.sensor_influence(
-            model.spec, jax.device_put(model.params), experiment.held_out, job.table
+            task, jax.device_put(model.model), experiment.held_out, job.table
         )
     indicators = health_indicators(experiment, model)
     if indicators:
@@ -65,7 +70,7 @@ def health_indicators(
     if model.pretrained is None:
         return {}
     table = experiment.sound
-    x = scale(model.params["scaler"], table.values, model.spec.config.features.scaling)
+    x = scale(model.model.scaler, table.values, model.spec.config.features.scaling)
     values = pretraining.health_indicator(model.spec, model.pretrained, x)
     return {tool: (table.cuts[r], values[r]) for tool, r in rows_by_tool(table.tools).items()}
 

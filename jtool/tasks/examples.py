@@ -1,12 +1,12 @@
 """The rows that remaining life and wear are learned from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from jtool.data import labels
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.runs.schema import Config
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,12 @@ def rows_by_tool(tools: np.ndarray) -> dict[str, np.ndarray]:
     return {str(tools[rows[0]]): rows for rows in groups if len(rows)}
 
 
-def true_values(config: Config, dataset: Dataset, table: FeatureTable) -> np.ndarray:
-    """Each row's remaining life, wear in mm or state number; NaN where it has none."""
-    truth = np.full(len(table.cuts), np.nan)
+def per_tool(
+    label: Callable[[str, np.ndarray], Any], dataset: Dataset, table: FeatureTable
+) -> np.ndarray:
+    """`label(tool, cut numbers)` for the rows of each tool that has wear, else NaN."""
+    values = np.full(len(table.cuts), np.nan)
     for tool, rows in rows_by_tool(table.tools).items():
-        if tool not in dataset.wear:
-            continue
-        wear, cuts = dataset.wear[tool], table.cuts[rows]
-        if config.task == "wear":
-            truth[rows] = labels.wear_at(wear, cuts, edges=config.wear.edges)
-        elif config.task == "state":
-            chosen = [labels.STATES.index(name) for name in config.state.classes]
-            states = labels.state_labels(dataset, tool, cuts)
-            truth[rows] = np.where(np.isin(states, chosen), states, np.nan)
-        elif (life := labels.tool_life(wear, labels.require_wear_limit(dataset))) is not None:
-            truth[rows] = labels.remaining_life(life, cuts)
-    return truth
-
-
-def retired_early(dataset: Dataset, table: FeatureTable) -> np.ndarray:
-    """The least remaining life of each row whose tool was last measured below the wear limit."""
-    bound = np.full(len(table.cuts), np.nan)
-    limit = labels.require_wear_limit(dataset)
-    for tool, rows in rows_by_tool(table.tools).items():
-        wear = dataset.wear.get(tool)
-        if wear is not None and len(wear.cuts) and not labels.reaches_limit(wear, limit):
-            bound[rows] = labels.remaining_life(int(wear.cuts[-1]), table.cuts[rows])
-    return bound
+        if tool in dataset.wear:
+            values[rows] = label(tool, table.cuts[rows])
+    return values

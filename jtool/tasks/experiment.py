@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from jtool.config.schema import Config
 from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import FRAME, extract_table
 from jtool.data.labels import require_wear_limit
-from jtool.data.numbering import require_counts
 from jtool.data.screening import corrupt_sensors
 from jtool.errors import JtoolError, unknown
 from jtool.provenance import jtool_code
 from jtool.runs.folder import Spec, digest
-from jtool.runs.schema import Config
-from jtool.tasks import metrics, networks
-from jtool.tasks.examples import true_values
-from jtool.tasks.inference import TASKS, predict_table
+from jtool.tasks import networks
+from jtool.tasks.catalogue import task_of
+from jtool.tasks.inference import predict_table, score
 from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
+from jtool.tasks.protocol import Task
 
 
 class Learned(NamedTuple):
@@ -42,6 +42,10 @@ class Experiment:
     inherited: Learned | None = None  # by the encoder that training starts from
 
     @property
+    def task(self) -> Task:
+        return task_of(self.job.spec)
+
+    @property
     def sound(self) -> FeatureTable:
         return self.table.take(~corrupt_sensors(self.table.values, self.job.typical).any(1))
 
@@ -49,7 +53,7 @@ class Experiment:
     def training_cuts(self) -> dict[str, int]:
         """How many labelled cuts each training tool has."""
         job = self.job
-        labelled = np.isfinite(true_values(job.spec.config, job.dataset, job.table))
+        labelled = np.isfinite(self.task.labels(job.dataset, job.table))
         return dict(Counter(job.table.tools[labelled].tolist()))
 
     @property
@@ -72,22 +76,17 @@ class Experiment:
 
     def fit(self, seeds: Sequence[int], *, learning_curve: bool = False) -> list[Trained]:
         """A model per seed. A learning curve scores each epoch, and changes no model."""
-        task = self.job.spec.config.task
-
-        def completed(models: list[Trained]) -> list[Trained]:
-            return [replace(m, params=m.params | {"typical": self.job.typical}) for m in models]
+        task = self.task
 
         def watch(models: list[Trained]) -> list[float]:
-            scores = [
-                metrics.score(m.spec.config, self.predict(m, scanned=True))
-                for m in completed(models)
-            ]
-            return [s.get("accuracy" if task == "state" else "rmse", np.nan) for s in scores]
+            scores = [score(task, self.predict(model, scanned=True)) for model in models]
+            return [found.get(task.main_score, np.nan) for found in scores]
 
-        return completed(TASKS[task].fit(self.job, seeds, watch if learning_curve else None))
+        return task.fit(self.job, seeds, watch if learning_curve else None)
 
     def predict(self, model: Trained, *, scanned: bool = False) -> pl.DataFrame:
-        return predict_table(model.spec, model.params, self.dataset, self.held_out, scanned=scanned)
+        task = task_of(model.spec)
+        return predict_table(task, model.model, self.dataset, self.held_out, scanned=scanned)
 
     def baseline(self, kind: str, seed: int) -> Trained:
         """Another kind of model, with everything else the same."""
@@ -101,19 +100,18 @@ def require_labels(config: Config, dataset: Dataset) -> None:
             f"{dataset.name} has no wear labels; put them in wear.csv (tool,cut,wear_mm) "
             "or in a <tool>_wear.csv for each tool"
         )
-    if config.task == "rul":
+    if task_of(config).depends_on_limit(dataset.facts):
         require_wear_limit(dataset)
-    if config.task != "state":
-        require_counts(dataset)
+    task_of(config).check_data(dataset)
 
 
 def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> list[str]:
     """The tools with a true value for at least one cut."""
-    tools = table.tools[np.isfinite(true_values(config, dataset, table))]
+    tools = table.tools[np.isfinite(task_of(config).labels(dataset, table))]
     if not len(tools):
         cause = "no cut has a label for this task"
-        if config.task == "rul":
-            cause = f"no tool's life ends at the wear limit of {require_wear_limit(dataset):g} mm"
+        if task_of(config).depends_on_limit(dataset.facts):
+            cause += f" at the wear limit of {require_wear_limit(dataset):g} mm"
         raise JtoolError(f"{dataset.name}: {cause}; check the wear unit and --wear-limit")
     return list(dict.fromkeys(tools.tolist()))
 
@@ -143,7 +141,7 @@ def prepare(
     # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
     config = config.model_copy(update={"seed": 0})
     spec = Spec(config, table.sensors, table.features, dataset.facts, dataset.reading)
-    networks.check(spec)
+    task_of(spec).check_network()
     experiment = Experiment(dataset, table, split, make_job(spec, dataset, table, split.test))
     if not experiment.training_cuts:
         raise JtoolError(f"{dataset.name}: every labelled cut of the training tools is corrupt")

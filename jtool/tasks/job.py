@@ -13,7 +13,7 @@ from jtool.data.faults import first_copies, table_findings
 from jtool.data.findings import summarise
 from jtool.data.screening import name_corrupt_cuts, typical_sizes, without_dead_sensors
 from jtool.errors import JtoolError, unknown
-from jtool.runs.folder import Params, Spec
+from jtool.runs.folder import Spec
 from jtool.training.checkpoints import Checkpoint
 from jtool.training.steps import Variables
 
@@ -57,7 +57,7 @@ class Trained:
     """A model, and what there is to say about its training."""
 
     spec: Spec
-    params: Params
+    model: Any  # the task's `model_type`
     curves: dict[str, np.ndarray] = field(default_factory=dict)  # by title: [epoch]
     details: dict[str, Any] = field(default_factory=dict)  # for metrics.json
     epoch_seconds: float | None = None

@@ -1,31 +1,10 @@
-"""Scores of a predictions table. Only rows with a true value count."""
+"""Scores of predictions against true values."""
 
 from typing import Any
 
 import numpy as np
-import polars as pl
-
-from jtool.runs.schema import Config
-from jtool.tasks.inference import COLUMNS
 
 Scores = dict[str, Any]
-
-
-def score(config: Config, predictions: pl.DataFrame) -> Scores:
-    """The task's scores over all rows; none if no row has a true value."""
-    columns = COLUMNS[config.task][:4]
-    known = predictions.drop_nulls(columns[0])
-    if known.is_empty():
-        return {}
-    values = [known[name].to_numpy() for name in columns]
-    if config.task == "state":
-        return state_scores(values[0], values[1], config.state.classes)
-    return regression_scores(*(column.astype(float) for column in values))
-
-
-def score_tools(config: Config, predictions: pl.DataFrame) -> dict[str, Scores]:
-    groups = predictions.group_by("tool", maintain_order=True)
-    return {str(tool): score(config, rows) for (tool,), rows in groups}
 
 
 def regression_scores(

@@ -1,24 +1,29 @@
 """From a config to its Flax model, and what training any of them involves."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 
+from jtool.config.schema import Config, Train
 from jtool.errors import JtoolError, unknown
-from jtool.graphs import dense_graphs
+from jtool.graphs import DenseGraphs, dense_graphs
 from jtool.models import Regressor
 from jtool.models.catalogue import build_encoder
 from jtool.models.classifier import SequenceClassifier
 from jtool.models.own import embed, encoder_code
 from jtool.provenance import Code
-from jtool.runs.folder import Spec
-from jtool.runs.schema import Config, Train
+from jtool.tasks.job import Job, Trained
+from jtool.tasks.protocol import Watch
+from jtool.training import loop
 from jtool.training.batches import Rows, in_batches, shuffled
-from jtool.training.steps import TrainState, Variables
+from jtool.training.starts import transfer
+from jtool.training.steps import Variables, adam
 
 # From this many parameters up, the work wasted on padding outweighs a second compilation.
 _LARGE = 1_000_000
@@ -59,39 +64,67 @@ def classifier(config: Config) -> nn.Module:
     )
 
 
-def check(spec: Spec) -> None:
-    """Raise any error in the network's edges or parts before training starts."""
-    config = spec.config
-    nodes = np.zeros((3, len(spec.sensors), len(spec.features)), np.float32)
-    edges = adjacency(spec)
-    if config.model.kind != "network":
-        return
-    if config.task == "state":
-        classifier(config.changed("model", width=2, hidden=2))
-        return
-    module = encoder(config)
-    if ":" in config.model.encoder:
-        embedded = nn.init(
-            lambda bound: embed(bound, dense_graphs(nodes, edges), train=False), module
-        )
-        jax.eval_shape(embedded, jax.random.key(0))
+def check_encoder(config: Config, sensors: tuple[str, ...], features: int) -> None:
+    """Raise any error in the edges or in the encoder."""
+    edges = adjacency(config, sensors)
+    if config.model.kind == "network" and (module := encoder(config)) and own_code(config):
+        nodes = np.zeros((3, len(sensors), features), np.float32)
+        init = nn.init(lambda bound: embed(bound, dense_graphs(nodes, edges), train=False), module)
+        jax.eval_shape(init, jax.random.key(0))
 
 
-def adjacency(spec: Spec) -> np.ndarray | None:
+def adjacency(config: Config, sensors: tuple[str, ...]) -> np.ndarray | None:
     """The config's edges as `[target, source]` weights; None for the complete graph."""
-    edges = spec.config.graph.edges
-    if edges == "complete":
+    if config.graph.edges == "complete":
         return None
-    weights = np.zeros((len(spec.sensors),) * 2)
-    for edge in edges:
+    weights = np.zeros((len(sensors),) * 2)
+    for edge in config.graph.edges:
         for name in edge[:2]:
-            if name not in spec.sensors:
-                raise JtoolError(f"graph.edges: {unknown('sensor', name, spec.sensors)}")
-        place = spec.sensors.index(edge[1]), spec.sensors.index(edge[0])
+            if name not in sensors:
+                raise JtoolError(f"graph.edges: {unknown('sensor', name, sensors)}")
+        place = sensors.index(edge[1]), sensors.index(edge[0])
         if weights[place]:
             raise JtoolError(f"graph.edges: the edge from {edge[0]} to {edge[1]} is given twice")
         weights[place] = edge[2] if len(edge) == 3 else 1
     return weights
+
+
+def train(
+    job: Job,
+    objective: loop.Objective,
+    blocks: loop.Blocks,
+    seeds: Sequence[Sequence[int]],
+    *,
+    name: str = "Training",
+    epochs: int | None = None,
+    **options: Any,
+) -> loop.Fit:
+    """`loop.train`, with the optimiser of the job's config, and the job's checkpoints."""
+    settings = job.spec.config.train
+    rates = learning_rates(settings, epochs or settings.epochs)
+    schedule = [{"learning_rate": rate} for rate in rates]
+    options |= {"name": name, "checkpoint": job.checkpoint(name.lower())}
+    return loop.train(objective, _adam(settings.weight_decay), blocks, schedule, seeds, **options)
+
+
+@cache
+def _adam(weight_decay: float) -> loop.Optimizer:
+    return optax.inject_hyperparams(adam, static_args="weight_decay")(0.0, weight_decay)
+
+
+def scoring(
+    watch: Watch | None, models: Callable[[Variables], list[Trained]]
+) -> loop.Callback | None:
+    """The callback that adds the scores of each epoch's `models` to the history, as "score"."""
+    return watch and (lambda epoch: {"score": watch(models(jax.device_get(epoch.variables)))})
+
+
+def inherited(job: Job, seeds: Sequence[tuple[int, int]]) -> Variables | None:
+    """What each `(seed, run)` takes from an earlier run's members, in turn: all but the head."""
+    if job.start is None:
+        return None
+    runs = np.array([run for _, run in seeds])
+    return transfer(jax.tree.map(lambda a: a[runs % len(a)], job.start), without="head")
 
 
 def learning_rates(train: Train, epochs: int) -> list[float]:
@@ -145,49 +178,25 @@ def gain_directions(x: np.ndarray) -> np.ndarray:
     return (axes[..., -1] * np.sqrt(np.maximum(variances[:, -1:], 0))).astype(np.float32)
 
 
-def transfer(states: TrainState, source: Variables) -> TrainState:
-    """`states` with all variables but the head's from `source`, which has the same runs."""
-
-    def taken(name: str) -> Any:
-        own = getattr(states, name)
-        given = {part: tree for part, tree in source.get(name, {}).items() if part != "head"}
-        needed = {part: tree for part, tree in own.items() if part != "head"}
-        if _shapes(given) != _shapes(needed):
-            raise JtoolError(
-                "--init: that run's encoder has another shape; "
-                "it needs the same task's network, model.width, model.pool and features"
-            )
-        return own | jax.device_put(given)
-
-    return states._replace(params=taken("params"), batch_stats=taken("batch_stats"))
-
-
 def of_runs(variables: Variables, runs: Any) -> Variables:
     """The variables of the runs that an index picks."""
     return jax.tree.map(lambda a: a[runs], variables)
 
 
-def dealt_out(members: Variables, runs: Sequence[int]) -> Variables:
-    """A member for each run, going round if there are too few."""
-    return jax.tree.map(lambda a: a[np.array(runs) % len(a)], members)
-
-
-def ensemble(function: Callable[[Variables], jax.Array], members: Variables) -> jax.Array:
-    """The mean of `function` over `[member, ...]` variables."""
+def ensemble(model: nn.Module, members: Variables, graphs: DenseGraphs) -> Any:
+    """The outputs `[member, ...]` of the model with each of the `[member, ...]` variables."""
+    apply: Any = partial(model.apply, train=False)
     if len(jax.tree.leaves(members)[0]) == 1:
-        return function(of_runs(members, 0))
-    return jax.vmap(function)(members).mean(0)
+        return apply(of_runs(members, 0), graphs)[None]
+    return jax.vmap(apply, (0, None))(members, graphs)
 
 
-def _shapes(tree: Any) -> Any:
-    return jax.tree.map(lambda a: a.shape[1:], tree)
-
-
-def in_blocks(function: Callable[[np.ndarray], Any], x: np.ndarray, size: int = 128) -> np.ndarray:
-    """A jitted, row-wise function on any number of rows, with one compilation."""
-    padded = np.pad(x, [(0, -len(x) % size)] + [(0, 0)] * (x.ndim - 1))
-    results = [function(padded[start : start + size]) for start in range(0, len(x), size)]
-    return np.concatenate(jax.device_get(results))[: len(x)]
+def in_blocks(function: Callable[..., Any], *arrays: np.ndarray, size: int = 128) -> np.ndarray:
+    """A jitted function of each row, on any number of rows, with one compilation."""
+    count = len(arrays[0])
+    blocks = np.pad(np.arange(count), (0, -count % size)).reshape(-1, size)
+    results = [function(*(array[rows] for array in arrays)) for rows in blocks]
+    return np.concatenate(jax.device_get(results))[:count]
 
 
 def own_code(config: Config) -> Code:

@@ -10,17 +10,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtool.config.schema import Config
 from jtool.console import log
 from jtool.errors import JtoolError, unknown
 from jtool.graphs import dense_graphs
 from jtool.runs.folder import Spec
-from jtool.runs.schema import Config
 from jtool.tasks import networks
 from jtool.tasks.examples import Examples
+from jtool.tasks.job import Job
 from jtool.training import criteria, loop
 from jtool.training.batches import Rows, to_bucket
-from jtool.training.checkpoints import Checkpoint
-from jtool.training.runs import run_keys
 from jtool.training.steps import Batch, Variables
 
 
@@ -65,31 +64,28 @@ def in_cut_order(order: np.ndarray, batch: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Objective:
-    spec: Spec
+    config: Config
+    sensors: tuple[str, ...]
 
     @property
     def model(self) -> nn.Module:
-        return networks.encoder(self.spec.config)
+        return networks.encoder(self.config)
 
     def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
         index, mask = rows["index"], rows.get("mask")
-        graphs = dense_graphs(data["x"][index], networks.adjacency(self.spec), mask)
+        graphs = dense_graphs(data["x"][index], networks.adjacency(self.config, self.sensors), mask)
         return graphs, criterion_targets(data, index, mask)
 
     def loss(self, embedding: jax.Array, targets: Any) -> jax.Array:
-        criterion = criteria.CRITERIA[self.spec.config.pretrain.criterion]
+        criterion = criteria.CRITERIA[self.config.pretrain.criterion]
         return criterion(criteria.norm(embedding), *targets)
 
 
 def pretrain(
-    spec: Spec,
-    examples: Examples,
-    rows: np.ndarray,
-    seeds: Sequence[Sequence[int]],
-    checkpoint: Checkpoint | None,
+    job: Job, examples: Examples, rows: np.ndarray, seeds: Sequence[Sequence[int]]
 ) -> loop.Fit:
     """An encoder per run, from its epoch of least loss."""
-    config, train = spec.config, spec.config.train
+    config, train = job.spec.config, job.spec.config.train
     data = jax.device_put(jax.tree.map(to_bucket, series(examples)))
 
     def blocks(epoch: int) -> list[tuple[Any, Rows]]:
@@ -101,18 +97,9 @@ def pretrain(
             orders = [in_cut_order(order, train.batch) for order in orders]
         return [(data, b) for b in networks.batched(config, [{"index": o} for o in orders])]
 
-    objective = _Objective(spec)
-    epochs = train.epochs if config.pretrain.epochs == "same" else config.pretrain.epochs
-    return loop.fit(
-        objective,
-        loop.initialise(objective, run_keys(seeds), *blocks(0)[0]),
-        blocks,
-        networks.learning_rates(train, epochs),
-        weight_decay=train.weight_decay,
-        name="Pre-training",
-        keep_best=True,
-        checkpoint=checkpoint,
-    )
+    epochs = None if config.pretrain.epochs == "same" else config.pretrain.epochs
+    options: Any = {"name": "Pre-training", "epochs": epochs, "keep_best": True}
+    return networks.train(job, _Objective(config, job.spec.sensors), blocks, seeds, **options)
 
 
 def health_indicator(spec: Spec, encoder: Variables, x: np.ndarray) -> np.ndarray:
@@ -122,6 +109,6 @@ def health_indicator(spec: Spec, encoder: Variables, x: np.ndarray) -> np.ndarra
 
 @partial(jax.jit, static_argnums=0)
 def _indicator(spec: Spec, encoder: Variables, x: jax.Array) -> jax.Array:
-    graphs = dense_graphs(x, networks.adjacency(spec))
+    graphs = dense_graphs(x, networks.adjacency(spec.config, spec.sensors))
     embedding: Any = networks.encoder(spec.config).apply(encoder, graphs, train=False)
     return criteria.norm(embedding)

@@ -1,22 +1,37 @@
 """Using a stored run on other data: for predictions, or as the start of a new training."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from jtool.config.loading import overridden
 from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable, Reading
 from jtool.data.extraction import FRAME, extract_table
-from jtool.data.numbering import require_counts
 from jtool.data.rates import same_rate
 from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features import NAMES
+from jtool.runs.arrays import from_arrays
 from jtool.runs.folder import Params, Spec, learned_tools, load_model
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment, Learned
-from jtool.tasks.inference import needs_windows
+from jtool.tasks.job import Trained
+
+
+def stored(folder: Path, risk: float | None = None, *, trust_code: bool = False) -> Trained:
+    """The model in a run folder, for another `risk` if one is given."""
+    spec, arrays = load_model(folder, trust_code=trust_code)
+    if risk is not None:
+        if re.match(task_of(spec).unused, "inference.risk"):
+            raise JtoolError(
+                f"--risk is for remaining life, but {folder} predicts {spec.config.task}"
+            )
+        spec = replace(spec, config=overridden(spec.config, {"inference.risk": risk}, "--risk"))
+    return Trained(spec, from_arrays(task_of(spec).model_type, arrays))
 
 
 def reading_of(spec: Spec) -> Reading:
@@ -28,20 +43,16 @@ def with_run_facts(spec: Spec, dataset: Dataset) -> Dataset:
     """`dataset` with the run's rate and limits where it has none; others are refused."""
     own, trained = dataset.facts, spec.facts
     require_same_rate(spec, own, dataset.name)
-    if spec.config.task != "state":
-        require_counts(dataset)
-    by_limit = spec.config.task == "rul" or (
-        spec.config.task == "state"
-        and not (trained.state_last_cuts or trained.state_wear_limits_mm)
-    )
-    if by_limit and own.wear_limit_mm not in (None, trained.wear_limit_mm):
+    task = task_of(spec)
+    task.check_data(dataset)
+    if task.depends_on_limit(trained) and own.wear_limit_mm not in (None, trained.wear_limit_mm):
         raise JtoolError(
             f"{dataset.name} has a wear limit of {own.wear_limit_mm} mm, but the run predicts for "
             f"{trained.wear_limit_mm} mm; train with the limit that you need"
         )
     if dataset.cuts:
         require_raw_signals(spec)
-    elif needs_windows(spec):
+    elif task.needs_windows:
         raise JtoolError(f"{dataset.name} is a feature table, but this run reads raw signals")
     states = own if own.state_last_cuts or own.state_wear_limits_mm else trained
     facts = replace(

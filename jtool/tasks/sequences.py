@@ -1,7 +1,7 @@
 """The samples that wear state is learned from: sequences of windows, or of cuts' features."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +10,30 @@ import numpy as np
 from jtool import features
 from jtool.data.labels import STATES
 from jtool.data.windows import LONGEST_WINDOW, Samples, Sections
-from jtool.runs.folder import Params, Spec
+from jtool.estimators.scaling import fit_scaler, scale
+from jtool.estimators.votes import Votes, cast_votes, fit_votes
+from jtool.runs.folder import Spec
 from jtool.tasks import networks
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.job import Job
-from jtool.tasks.scaling import fit_scaler, scale
-from jtool.tasks.votes import cast_votes, fit_votes
 
 _TABLE_WIDTH = 256  # stands in for the window where the widths follow it and there is none
 _MOST_HIDDEN = 256
+
+
+class Range(NamedTuple):
+    """How each sensor's raw values are brought to between 0 and 1."""
+
+    low: Any
+    factor: Any
+    neutral: Any = None  # what a lost sensor reads as: its training mean, or else the middle
+
+
+class Encoding(NamedTuple):
+    """What makes samples a network's inputs. With neither part, they are taken as they are."""
+
+    range: Range | None = None
+    votes: Votes | None = None
 
 
 @dataclass(frozen=True)
@@ -30,18 +45,17 @@ class Sequences:
     classes: np.ndarray  # [sample]: places in `state.classes`
     summary: np.ndarray  # [sample, sensor, feature], scaled: what neighbours are searched on
     history: np.ndarray  # [sample]: how many of the steps are not repeats
-    encoding: Params  # a "range" of raw values per sensor, "votes", or nothing
+    encoding: Encoding
 
 
-def encoded(samples: jax.Array, encoding: Params) -> jax.Array:
-    if "votes" in encoding:
-        return cast_votes(samples, encoding["votes"])
-    if "range" not in encoding:
+def encoded(samples: jax.Array, encoding: Encoding) -> jax.Array:
+    if encoding.votes is not None:
+        return cast_votes(samples, encoding.votes)
+    if encoding.range is None:
         return samples
-    per_sensor = {name: array[None, None, :, None] for name, array in encoding["range"].items()}
-    scaled = (samples - per_sensor["low"]) * per_sensor["factor"]
-    # A lost sensor reads as its training mean, or as mid-range in a run that stores none.
-    return jnp.where(jnp.isfinite(scaled), scaled, per_sensor.get("neutral", 0.5))
+    low, factor, neutral = jax.tree.map(lambda a: a[None, None, :, None], encoding.range)
+    scaled = (samples - low) * factor
+    return jnp.where(jnp.isfinite(scaled), scaled, 0.5 if neutral is None else neutral)
 
 
 def recent_rows(tools: np.ndarray, steps: int) -> np.ndarray:
@@ -63,7 +77,9 @@ def build_sequences(job: Job, x: np.ndarray, classes: np.ndarray) -> Sequences:
         classes=classes[rows],
         summary=x[rows],
         history=rows - earlier[:, 0] + 1,
-        encoding={"votes": fit_votes(x[earlier], ranks)} if job.spec.config.state.votes else {},
+        encoding=Encoding(
+            votes=fit_votes(x[earlier], ranks) if job.spec.config.state.votes else None
+        ),
     )
 
 
@@ -75,7 +91,7 @@ def _from_windows(job: Job, classes: np.ndarray) -> Sequences:
         window = sections.longest_window(settings.steps)
     samples = Samples(sections, settings.steps, window)
     summary = networks.in_blocks(
-        lambda chosen: np.asarray(_mean_features(samples[chosen])), np.arange(len(samples)), 32
+        lambda chosen: np.asarray(_mean_features(samples[chosen])), np.arange(len(samples)), size=32
     )
     span = sections.high - sections.low
     factor = np.float32(1 / np.where(span > 0, span, np.inf))
@@ -86,7 +102,7 @@ def _from_windows(job: Job, classes: np.ndarray) -> Sequences:
         classes=classes[rows][samples.cut],
         summary=scale(fit_scaler(summary, "log"), summary, "log"),
         history=np.full(len(samples), settings.steps),
-        encoding={"range": {"low": sections.low, "factor": factor, "neutral": neutral}},
+        encoding=Encoding(Range(sections.low, factor, neutral)),
     )
 
 

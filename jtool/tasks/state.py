@@ -1,24 +1,28 @@
-"""Wear state: fitting a model, and following a tool with it. No model here sees a cut's number."""
+"""The task `state`: slight, medium or severe wear. No model here sees a cut's number."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import polars as pl
 
-from jtool.data.labels import STATES
+from jtool.config.schema import Config
+from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.data.labels import STATES, state_labels
 from jtool.errors import JtoolError
-from jtool.runs.folder import Params, Spec
-from jtool.tasks import classical, classifier
-from jtool.tasks.examples import true_values
+from jtool.estimators.ridge import apply_ridge
+from jtool.estimators.scaling import scale
+from jtool.estimators.svm import apply_svm
+from jtool.estimators.trees import apply_trees
+from jtool.tasks import classifier, metrics, networks
+from jtool.tasks.examples import per_tool
 from jtool.tasks.job import Job, Trained
-from jtool.tasks.scaling import fit_scaler, scale
-from jtool.tasks.sequences import build_sequences, recent_rows
-from jtool.tasks.votes import smoothed
-from jtool.training.loop import after
+from jtool.tasks.protocol import CutInput, Prediction, Scores, Watch
+from jtool.tasks.state_fit import Classification, fit_classifications, summary
 
 
 class Recent(NamedTuple):
@@ -29,104 +33,101 @@ class Recent(NamedTuple):
     probabilities: Any  # [class]
 
 
-def initial_state(spec: Spec) -> Recent:
-    shape = (spec.config.state.steps, len(spec.sensors), len(spec.features))
-    classes = len(spec.config.state.classes)
-    return Recent(np.False_, np.zeros(shape, np.float32), np.zeros(classes, np.float32))
+@dataclass(frozen=True)
+class State:
+    config: Config
+    sensors: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
 
+    model_type: ClassVar[Any] = Classification
+    main_score: ClassVar[str] = "accuracy"
+    unused: ClassVar[str] = (
+        r"pretrain\.|inference\.|model\.(pool|ratio|l2_normalize)|wear\.|train\.lower_bounds"
+    )
 
-def step(
-    spec: Spec, params: Params, state: Recent, cut: Any, sound: jax.Array
-) -> tuple[Recent, dict[str, jax.Array]]:
-    """The prediction for `cut`. One that is not `sound` repeats the prediction before it."""
-    x = scale(params["scaler"], cut.features, spec.config.features.scaling)[None]
-    recent = jnp.where(state.started, jnp.concatenate([state.features[1:], x]), x)
-    updated = Recent(True, recent, _probabilities(spec, params, recent, cut))
-    state = jax.tree.map(partial(jnp.where, sound), updated, state)
-    chances, names = jnp.where(state.started, state.probabilities, params["prior"]), _names(spec)
-    number = jnp.array([STATES.index(name) for name in names])[chances.argmax()]
-    return state, {"state_pred": number} | {f"p_{name}": chances[i] for i, name in enumerate(names)}
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return "state_true", "state_pred", *(f"p_{name}" for name in self.config.state.classes)
 
+    @property
+    def needs_windows(self) -> bool:
+        return self.config.state.input == "windows"
 
-def fit(
-    job: Job, seeds: Sequence[int], watch: Callable[[list[Trained]], Any] | None = None
-) -> list[Trained]:
-    """A model per seed. `watch` sees the models after each epoch."""
-    config, names = job.spec.config, _names(job.spec)
-    truth = true_values(config, job.dataset, job.table)
-    classes = np.select([truth == STATES.index(name) for name in names], range(len(names)), -1)
-    labelled = classes >= 0
-    one_hot = np.eye(len(names))[classes[labelled]]
-    if one_hot.any(0).sum() < 2:
-        raise JtoolError(
-            f"{job.dataset.name}: every labelled training cut is in the state "
-            f"{names[classes.max()]}; check the wear limit and the state boundaries"
-        )
-    scaler = fit_scaler(job.table.values[labelled], config.features.scaling)
-    x = scale(scaler, job.table.values, config.features.scaling)
-    common = {"scaler": scaler, "prior": np.float32(one_hot.mean(0))}
-    kind, steps = config.model.kind, config.state.steps
-    share = config.model.classic_share(len(set(job.table.tools[labelled])))
-    summary = _summary(x[recent_rows(job.table.tools, steps)[labelled]])
+    @property
+    def _numbers(self) -> list[int]:
+        """Each class's place in `STATES`."""
+        return [STATES.index(name) for name in self.config.state.classes]
 
-    def classic(seed: int) -> Params:
-        if kind == "ridge":
-            return {
-                "ridge": classical.fit_ridge(summary, one_hot, one_hot, config.model.ridge_penalty)
-            }
-        if kind == "svm":
-            rows, sampler = (
-                (x[labelled], classes[labelled]),
-                classifier.oversampler(config.state, seed),
+    def check_settings(self) -> None:
+        if self.config.pretrain.criterion != "none":
+            raise JtoolError(
+                'the state task has no pre-training: pretrain.criterion must be "none"'
             )
-            inputs, wanted = sampler.fit_resample(*rows) if sampler else rows
-            return {"svm": classical.fit_svm(inputs, wanted, len(names))}
-        if kind == "no-sensor" or not share:
-            return {}
-        trees = classical.fit_trees(summary, one_hot, config.model.trees, seed)
-        return {"trees": trees, "share": np.float32(share)}
+        if self.config.graph.edges != "complete":
+            raise JtoolError("the state task builds its own graphs: leave graph.edges out")
 
-    beside = [common | classic(seed) for seed in seeds]
+    def check_network(self) -> None:
+        if self.config.model.kind == "network":
+            networks.classifier(self.config.changed("model", width=2, hidden=2))
 
-    def completed(models: list[Trained]) -> list[Trained]:
-        return [replace(m, params=m.params | own) for m, own in zip(models, beside, strict=True)]
+    def check_data(self, dataset: Dataset) -> None:
+        """Any numbering of the cuts will do."""
 
-    if kind != "network":
-        spec = replace(job.spec, config=config.changed("state", input="features"))
-        return [Trained(spec, params) for params in beside]
-    sequences = build_sequences(job, x, classes)
-    return completed(classifier.train_classifiers(job, sequences, seeds, after(watch, completed)))
+    def depends_on_limit(self, facts: Facts) -> bool:
+        return not (facts.state_last_cuts or facts.state_wear_limits_mm)
 
+    def labels(self, dataset: Dataset, table: FeatureTable) -> np.ndarray:
+        states = per_tool(partial(state_labels, dataset), dataset, table)
+        return np.where(np.isin(states, self._numbers), states, np.nan)
 
-def _names(spec: Spec) -> tuple[str, ...]:
-    return spec.config.state.classes
+    def fit(self, job: Job, seeds: Sequence[int], watch: Watch | None) -> list[Trained]:
+        truth = self.labels(job.dataset, job.table)
+        classes = np.select([truth == n for n in self._numbers], range(len(self._numbers)), -1)
+        return fit_classifications(job, classes, seeds, watch)
 
+    def initial_state(self) -> Recent:
+        shape = (self.config.state.steps, len(self.sensors), len(self.features))
+        return Recent(np.False_, np.zeros(shape, "f"), np.zeros(len(self._numbers), "f"))
 
-def _summary(recent: Any) -> Any:
-    """What classical models see of `[sample, step, ...]`: the last step, and its running mean."""
-    stack = recent.__array_namespace__().stack
-    return stack([recent[:, -1], smoothed(recent)[:, -1]], axis=1)
+    def update(
+        self, model: Classification, state: Recent, cut: CutInput, sound: Any
+    ) -> tuple[Recent, Prediction]:
+        x = scale(model.scaler, cut.features, self.config.features.scaling)[None]
+        recent = jnp.where(state.started, jnp.concatenate([state.features[1:], x]), x)
+        updated = Recent(True, recent, self._probabilities(model, recent[None], cut))
+        state = jax.tree.map(partial(jnp.where, sound), updated, state)
+        chances = jnp.where(state.started, state.probabilities, model.prior)
+        likeliest = jnp.array(self._numbers)[chances.argmax()]
+        return state, dict(zip(self.columns[1:], (likeliest, *chances), strict=True))
 
+    def readable(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        numbers = pl.col(self.columns[:2]).cast(pl.Int64)
+        return predictions.with_columns(numbers.replace_strict(dict(enumerate(STATES))))
 
-def _probabilities(spec: Spec, params: Params, recent: jax.Array, cut: Any) -> jax.Array:
-    if "ridge" in params:
-        scores = jax.nn.relu(classical.apply_ridge(params["ridge"], _summary(recent[None]))[0])
-        return scores / scores.sum()
-    if "svm" in params:
-        return jax.nn.softmax(classical.apply_svm(params["svm"], recent[-1:])[0])
-    chances = _by_network(spec, params, recent, cut) if "network" in params else params["prior"]
-    if "trees" not in params:
-        return chances
-    by_trees = classical.apply_trees(params["trees"], _summary(recent[None]))[0]
-    return params["share"] * by_trees + (1 - params["share"]) * chances
+    def score(self, known: pl.DataFrame) -> Scores:
+        true, predicted = (known[name].to_numpy() for name in self.columns[:2])
+        return metrics.state_scores(true, predicted, self.config.state.classes)
 
+    def _probabilities(self, model: Classification, recent: jax.Array, cut: CutInput) -> jax.Array:
+        """`[class]`, from the last cuts' scaled features `[1, step, sensor, feature]`."""
+        if model.ridge is not None:
+            scores = jax.nn.relu(apply_ridge(model.ridge, summary(recent))[0])
+            return scores / scores.sum()
+        if model.svm is not None:
+            return jax.nn.softmax(apply_svm(model.svm, recent[:, -1])[0])
+        chances = model.prior
+        if model.network is not None:
+            of = partial(classifier.probabilities, self.config, model.network)
 
-def _by_network(spec: Spec, params: Params, recent: jax.Array, cut: Any) -> jax.Array:
-    of = partial(classifier.probabilities, spec, params["network"])
-    if spec.config.state.input == "features":
-        return of(recent[None])[0]
+            def add(i: jax.Array, total: jax.Array) -> jax.Array:
+                return total + of(cut.samples[i][None])[0]
 
-    def add(sample: jax.Array, total: jax.Array) -> jax.Array:
-        return total + of(cut.samples[sample][None])[0]
-
-    return jax.lax.fori_loop(0, cut.filled, add, jnp.zeros_like(params["prior"])) / cut.filled
+            if self.needs_windows:
+                chances = jax.lax.fori_loop(0, cut.filled, add, 0 * chances) / cut.filled
+            else:
+                chances = of(recent)[0]
+        if model.trees is None:
+            return chances
+        return (
+            model.share * apply_trees(model.trees, summary(recent))[0] + (1 - model.share) * chances
+        )

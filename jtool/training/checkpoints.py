@@ -12,7 +12,7 @@ from jtool.console import log
 
 INTERVAL_S = 20.0  # the most work that an interruption costs, beyond the epoch under way
 
-History = tuple[list[np.ndarray], ...]  # lists that grow by one entry each epoch
+History = dict[str, list[np.ndarray]]  # lists that grow by one entry each epoch
 
 
 def save_tree(path: Path, tree: Any) -> None:
@@ -48,20 +48,18 @@ class Checkpoint:
         log.info("resuming %s after epoch %s", self._folder.name, latest.name)
         tree = load_tree(latest)
         leaves = [tree[f"state{i}"] for i in range(len(jax.tree.leaves(state)))]
-        return (
-            jax.device_put(jax.tree.unflatten(jax.tree.structure(state), leaves)),
-            tuple(list(tree.get(f"history{i}", ())) for i in range(len(history))),
-        )
+        state = jax.device_put(jax.tree.unflatten(jax.tree.structure(state), leaves))
+        return state, {name: list(values) for name, values in tree["history"].items()}
 
     def offer(self, state: Any, history: History) -> None:
         """Save, if the last save is long enough ago. If that fails, the last save remains."""
         if time.monotonic() - self._saved_at < INTERVAL_S:
             return
         tree = {f"state{i}": leaf for i, leaf in enumerate(jax.tree.leaves(state))}
-        tree |= {f"history{i}": np.array(entries) for i, entries in enumerate(history) if entries}
+        tree["history"] = {name: np.array(values) for name, values in history.items()}
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
-            save_tree(self._folder / str(len(history[0])), tree)
+            save_tree(self._folder / str(len(history["loss"])), tree)
         finally:
             for older_or_partial in set(self._folder.iterdir()) - {self._latest()}:
                 shutil.rmtree(older_or_partial, ignore_errors=True)

@@ -1,5 +1,6 @@
 """One optimiser step of a Flax model, as a pure function."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,20 +11,25 @@ import optax
 
 Variables = dict[str, Any]
 Batch = tuple[Any, Any]  # the model's input, and what the loss compares its output with
+_SOWN = ("losses", "intermediates")  # collections that no step hands on to the next
 
 
 class TrainState(NamedTuple):
     """Everything that training changes."""
 
     params: Any
-    batch_stats: Any
+    others: Variables  # the other collections, such as "batch_stats"
     opt_state: optax.OptState
     key: jax.Array
 
     @property
     def variables(self) -> Variables:
         """What the model's `apply` takes."""
-        return {"params": self.params, "batch_stats": self.batch_stats}
+        return {"params": self.params, **self.others}
+
+    def with_variables(self, variables: Variables) -> "TrainState":
+        others = {name: tree for name, tree in variables.items() if name not in ("params", *_SOWN)}
+        return self._replace(params=variables["params"], others=others)
 
 
 Step = Callable[[TrainState, Batch], tuple[TrainState, jax.Array]]
@@ -41,9 +47,15 @@ def init_state(
 ) -> TrainState:
     """Fresh parameters for inputs like `inputs`. Call it under `jax.jit`."""
     init_key, key = jax.random.split(key)
-    variables = model.init(init_key, inputs, train=False)
-    params = variables["params"]
-    return TrainState(params, variables.get("batch_stats", {}), optimizer.init(params), key)
+    variables: Any = model.init(init_key, inputs, **mode(model, train=False))
+    return TrainState(None, {}, optimizer.init(variables["params"]), key).with_variables(variables)
+
+
+def mode(model: nn.Module, *, train: bool) -> dict[str, Any]:
+    """The keyword by which this model is told whether it is being trained, if it has one."""
+    names = inspect.signature(model.__call__).parameters
+    keywords = {"train": train, "training": train, "deterministic": not train}
+    return {name: value for name, value in keywords.items() if name in names}
 
 
 def make_step(
@@ -62,19 +74,21 @@ def make_step(
 
         def objective(params: Any) -> tuple[jax.Array, Any]:
             outputs, changed = model.apply(
-                {"params": params, "batch_stats": state.batch_stats},
+                {"params": params, **state.others},
                 inputs,
-                train=True,
-                rngs={"dropout": dropout_key},
-                mutable=["batch_stats", "losses"],
+                **mode(model, train=True),
+                rngs={"dropout": dropout_key, "params": dropout_key},  # the last serves any name
+                mutable=[*state.others, "losses"],
             )
-            value, sown = loss(outputs, targets), jax.tree.leaves(changed.get("losses"))
-            return sum(sown, value), (value, changed.get("batch_stats", {}))
+            value, sown = jnp.mean(loss(outputs, targets)), jax.tree.leaves(changed.get("losses"))
+            return sum(sown, value), (value, {name: changed[name] for name in state.others})
 
-        grads, (value, batch_stats) = jax.grad(objective, has_aux=True)(state.params)
-        updates, opt_state = optimizer.update(grads, state.opt_state, state.params)
-        params = optax.apply_updates(state.params, updates)
-        return TrainState(params, batch_stats, opt_state, key), value
+        (total, (value, others)), grads = jax.value_and_grad(objective, has_aux=True)(state.params)
+        # Line searches and some step sizes need more than the gradient.
+        extras = {"value": total, "grad": grads, "value_fn": lambda params: objective(params)[0]}
+        update = optax.with_extra_args_support(optimizer).update
+        updates, opt_state = update(grads, state.opt_state, state.params, **extras)
+        return TrainState(optax.apply_updates(state.params, updates), others, opt_state, key), value
 
     return step
 

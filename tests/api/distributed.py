@@ -30,8 +30,8 @@ if number == 1:
     assert jtool.load(train("same")).sensors  # as a process does that comes late
     checkpoints.INTERVAL_S = 0
     checkpoint = checkpoints.Checkpoint(Path("checkpoints"))
-    checkpoint.offer(np.float32([1, 2]), ([0.5],))
-    assert checkpoint.restore(np.zeros(2), ([],))[0].tolist() == [1, 2]
+    checkpoint.offer(np.float32([1, 2]), {"loss": [0.5]})
+    assert checkpoint.restore(np.zeros(2), {"loss": []})[0].tolist() == [1, 2]
     with pytest.raises(jtool.JtoolError, match="not empty"):
         jtool.train("wear", data, test="a", out="same", settings=SETTINGS)
 with pytest.raises(jtool.JtoolError, match="processes of this study differ"):

@@ -15,6 +15,7 @@ from jtool.data.layouts import open_dataset
 from jtool.data.simulator import simulated_dataset
 from jtool.features.section import cutting_section, section_bounds
 from jtool.runs.folder import load_model, save_model
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import cut_input
 from tests.api import serving
 
@@ -150,13 +151,13 @@ def test_a_section_shorter_than_a_frame_and_a_sample_is_as_in_numpy(run):
     cut = simulated_dataset(samples=1150).cuts[5].read().values
     start, stop = cutting_section(cut)
     assert 0 < start < stop < start + 1024 <= start + cut.shape[1]
-    traced = quick_jit(traced_input, static_argnums=(0, 1))(spec, 50_000.0, 1, cut)
-    plain = cut_input(spec, 1, cut_features(cut, 50_000), cut)
+    traced = quick_jit(traced_input, static_argnums=(0, 1))(task_of(spec), 50_000.0, 1, cut)
+    plain = cut_input(task_of(spec), 1, cut_features(cut, 50_000), cut)
     np.testing.assert_allclose(traced.features, plain.features, rtol=1e-3, atol=1e-5)
     np.testing.assert_array_equal(traced.samples[: traced.filled], plain.samples[: plain.filled])
 
-    any_length = jax.ShapeDtypeStruct((7, symbolic_length(spec)), np.float32)
-    shapes = jax.eval_shape(partial(traced_input, spec, 50_000.0, 1), any_length)
+    any_length = jax.ShapeDtypeStruct((7, symbolic_length(task_of(spec))), np.float32)
+    shapes = jax.eval_shape(partial(traced_input, task_of(spec), 50_000.0, 1), any_length)
     assert shapes.samples.shape[1:] == plain.samples.shape[1:]
 
 
@@ -168,13 +169,13 @@ def test_dropouts_are_filled_as_in_numpy_at_any_length_and_under_vmap(run, signa
     cuts[1, :, 2000:2300], cuts[1, :2, 50::200] = np.nan, np.inf
     cuts[2, :, 1000:1200] = 0
     cuts[3, 4, 500:3500] = np.nan
-    shape = jax.ShapeDtypeStruct((4, 7, symbolic_length(spec)), np.float32)
-    function = jax.vmap(lambda cut: tuple(traced_input(spec, 50_000.0, 1, cut))[1:])
+    shape = jax.ShapeDtypeStruct((4, 7, symbolic_length(task_of(spec))), np.float32)
+    function = jax.vmap(lambda cut: tuple(traced_input(task_of(spec), 50_000.0, 1, cut))[1:])
     with jax.numpy_rank_promotion("raise"):
         exported = jax.export.export(jax.jit(function))(shape)
     found = quick_jit(exported.call)(cuts)
     for cut, features, samples, filled in zip(cuts, *map(np.asarray, found), strict=True):
-        plain = cut_input(spec, 1, cut_features(cut, 50_000, frame=32), cut)
+        plain = cut_input(task_of(spec), 1, cut_features(cut, 50_000, frame=32), cut)
         np.testing.assert_allclose(features, plain.features, rtol=1e-3, atol=1e-4)
         np.testing.assert_allclose(samples[:filled], plain.samples[: plain.filled], atol=1e-4)
     assert np.argwhere(np.isnan(found[1]).any((1, 2, 4))).tolist() == [[3, 4]]

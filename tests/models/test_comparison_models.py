@@ -120,7 +120,9 @@ def test_the_autoencoder_learns_to_reconstruct():
 
     @jit
     def fit(params):
-        state = TrainState(params, variables["batch_stats"], optimizer.init(params), key)
+        state = TrainState(
+            params, {"batch_stats": variables["batch_stats"]}, optimizer.init(params), key
+        )
         state, losses = jax.lax.scan(lambda s, _: step(s, (graphs, None)), state, length=200)
         return losses, trained(model, state.variables, graphs)[1]["losses"]["reconstruction"][0]
 

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from jtool.config.loading import CONFIGS, dotted, load_config, parse_overrides
+from jtool.config.schema import Config
 from jtool.errors import JtoolError
-from jtool.runs.config import CONFIGS, dotted, load_config, parse_overrides
-from jtool.runs.schema import Config
+from jtool.tasks.catalogue import settings_for
 from jtool.tasks.networks import learning_rates
 
 
@@ -42,12 +43,14 @@ def test_a_file_starts_from_its_base_and_overrides_win(tmp_path):
             "train.epochs = 0: input should be greater than or equal to 1",
         ),
         ("rul", {"model.pool": "max"}, "'topk', 'edge', 'sag' or 'none'"),
+        ("wear", {"model.kind": "svm"}, "only in the state task"),
+        ("state", {"pretrain.criterion": "r2"}, "has no pre-training"),
         ("state", {"state.classes": ["medium"]}, "two or three different states"),
     ],
 )
 def test_a_bad_setting_is_named(source, overrides, words):
     with pytest.raises(JtoolError, match=re.escape(words)):
-        load_config(source, overrides)
+        settings_for(source, overrides)
 
 
 def test_a_bad_file_is_named(tmp_path):

@@ -119,14 +119,14 @@ def test_a_full_disk_spares_the_last_checkpoint(large, tmp_path, monkeypatch, ca
     same = {"folder": tmp_path / "run", "identity": "same", "numbered": False}
     with pytest.raises(JtoolError, match=r"to .*run: File too large"), drafting(**same) as draft:
         checkpoint = checkpoints.Checkpoint(draft.checkpoints / "training")
-        checkpoint.offer(state, ([0.5],))
+        checkpoint.offer(state, {"loss": [0.5]})
         with files_of_at_most(12_000):
-            checkpoint.offer([-a for a in state], ([0.5, 0.4],))
+            checkpoint.offer([-a for a in state], {"loss": [0.5, 0.4]})
     assert not caplog.records
     assert [path.name for path in draft.checkpoints.glob("*/*")] == ["1"]
-    restored, history = checkpoint.restore(state, ([],))
+    restored, history = checkpoint.restore(state, {"loss": []})
     np.testing.assert_allclose(restored, state, rtol=1e-6)
-    assert history == ([0.5],)
+    assert history == {"loss": [0.5]}
 
 
 def test_a_full_disk_names_the_file(tmp_path):

@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pytest
 
+from jtool.config.loading import load_config
 from jtool.data.dataset import Facts
 from jtool.errors import JtoolError
-from jtool.runs.config import load_config
 from jtool.runs.folder import Spec, load_model, save_model
 
 SPEC = Spec(

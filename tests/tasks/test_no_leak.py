@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from jtool.config.loading import load_config
 from jtool.data.layouts import open_dataset
-from jtool.runs.config import load_config
 from jtool.runs.folder import digest
 from jtool.sampling import IMWMOTE
 from jtool.tasks.experiment import prepare
@@ -18,7 +18,7 @@ HELD_OUT = pl.col("tool") == "c"
 def trained(preset, folder, **settings):
     experiment = prepare(load_config(preset, TINY | settings), open_dataset(folder), ["c"])
     (model,) = experiment.fit([0], learning_curve=experiment.job.spec.config.train.learning_curve)
-    return digest(model.params), experiment.predict(model).drop(pl.selectors.contains("_true"))
+    return digest(model.model), experiment.predict(model).drop(pl.selectors.contains("_true"))
 
 
 @pytest.mark.parametrize("preset", ["rul", "wear", "state"])

@@ -9,7 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from jtool.data.labels import STATES
-from jtool.tasks import classical, metrics, scaling
+from jtool.estimators import ridge, scaling, svm, trees
+from jtool.tasks import metrics
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 40, 2, 3)).astype(np.float32)
@@ -64,20 +65,20 @@ def test_scaling_ignores_units_and_gaps_and_is_the_same_in_jax(kind):
 
 
 def test_ridge_is_scikit_learns():
-    params = classical.fit_ridge(X, Y[:, None], Y[:, None], 0.5)
+    params = ridge.fit_ridge(X, Y[:, None], Y[:, None], 0.5)
     expected = Ridge(0.5 * 6).fit(flat(X), Y).predict(flat(NEW))
-    np.testing.assert_allclose(classical.apply_ridge(params, NEW)[:, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(ridge.apply_ridge(params, NEW)[:, 0], expected, atol=1e-5)
 
 
 def test_trees_as_arrays_are_scikit_learns():
     forest = ExtraTreesRegressor(7, max_features=1 / 3, max_leaf_nodes=1024, random_state=3)
-    found = jax.jit(classical.apply_trees)(classical.fit_trees(X, Y[:, None], 7, 3), NEW)
+    found = jax.jit(trees.apply_trees)(trees.fit_trees(X, Y[:, None], 7, 3), NEW)
     np.testing.assert_allclose(found[:, 0], forest.fit(flat(X), Y).predict(flat(NEW)), atol=1e-5)
 
 
 def test_the_svm_as_arrays_is_scikit_learns():
     classes = (Y > 1).astype(int)
-    found = jax.jit(classical.apply_svm)(classical.fit_svm(X, classes, 3), NEW)
+    found = jax.jit(svm.apply_svm)(svm.fit_svm(X, classes, 3), NEW)
     expected = SVC().fit(flat(X), classes).decision_function(flat(NEW))
     np.testing.assert_allclose(found[:, 1], expected, atol=1e-4)
     assert (found.argmax(1) < 2).all()

@@ -2,11 +2,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from jtool.config.loading import load_config
 from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
-from jtool.runs.config import load_config
-from jtool.tasks import decisions, metrics, networks
+from jtool.tasks import decisions, networks
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import prepare
+from jtool.tasks.inference import score
 from tests.toy import LIVES, PLAIN, TINY, toy_frames, write_toy
 
 RIDGE = {"model.kind": "ridge"}
@@ -19,7 +21,7 @@ def run(folder, settings, test="c", preset="rul"):
 
 
 def rmse(model, predictions):
-    return metrics.score(model.spec.config, predictions)["rmse"]
+    return score(task_of(model.spec), predictions)["rmse"]
 
 
 def changed(tool, cuts, columns, value):
@@ -116,7 +118,9 @@ def test_numbers_that_count_no_cuts_are_refused(in_files, in_labels, words, tmp_
 def test_config_edges_are_directed_and_weighted(toy):
     def weights(edges):
         config = load_config("rul", {"graph.edges": edges})
-        return networks.adjacency(prepare(config, open_dataset(toy), []).job.spec).tolist()
+        return networks.adjacency(
+            config, prepare(config, open_dataset(toy), []).table.sensors
+        ).tolist()
 
     edges = [["force", "vibration", 0.5], ["current", "force"]]
     assert weights(edges) == [[0, 0, 1], [0.5, 0, 0], [0, 0, 0]]

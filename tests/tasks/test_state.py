@@ -4,16 +4,17 @@ import numpy as np
 import polars as pl
 import pytest
 
+from jtool.config.loading import load_config
 from jtool.data import windows
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import SimulatedCut, simulated_dataset
 from jtool.data.windows import Samples, Sections, as_samples, steady
 from jtool.errors import JtoolError
-from jtool.runs.config import load_config
-from jtool.tasks import classifier, metrics
+from jtool.estimators.votes import cast_votes, fit_votes
+from jtool.tasks import classifier
 from jtool.tasks.experiment import prepare
+from jtool.tasks.inference import score
 from jtool.tasks.sequences import Sequences, build_sequences, encoded, recent_rows
-from jtool.tasks.votes import cast_votes, fit_votes
 from tests.toy import TINY, toy_frames, write_toy
 
 
@@ -21,7 +22,7 @@ def run(folder, settings):
     experiment = prepare(load_config("state", TINY | settings), open_dataset(folder), ["c"])
     (model,) = experiment.fit([0])
     predictions = experiment.predict(model)
-    return predictions, metrics.score(model.spec.config, predictions)
+    return predictions, score(experiment.task, predictions)
 
 
 @pytest.mark.parametrize("kind", ["network", "ridge", "trees", "svm"])
@@ -107,8 +108,10 @@ def test_raw_windows_have_their_gaps_filled_and_a_lost_sensor_at_its_mean():
     assert (inputs.min(), inputs.max()) == pytest.approx((0, 1), abs=0.1)
     assert lost.any() and inputs[lost] == pytest.approx(inputs[~lost].mean(), abs=0.02)
 
-    del sequences.encoding["range"]["neutral"]
-    assert (encoded(samples, sequences.encoding)[lost, :, 0] == 0.5).all()
+    without_mean = sequences.encoding._replace(
+        range=sequences.encoding.range._replace(neutral=None)
+    )
+    assert (encoded(samples, without_mean)[lost, :, 0] == 0.5).all()
 
 
 def test_too_many_windows_are_refused_at_the_cut_that_passes_the_limit(monkeypatch):

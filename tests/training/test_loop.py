@@ -4,15 +4,16 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 from jtool.errors import JtoolError
 from jtool.training import checkpoints, loop
 from jtool.training.batches import in_batches, shuffled
-from jtool.training.runs import run_keys
 
 X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
 DATA = {"x": X, "y": X @ np.float32([1, -2, 3])}
+ADAM = optax.inject_hyperparams(optax.adam)(0.0)
 TRACES = []
 
 
@@ -39,8 +40,8 @@ def fit(rates, seeds=(0, 1), **options):
         orders = [shuffled(np.arange(20), 20, np.random.default_rng([s, epoch])) for s in seeds]
         return [(DATA, rows) for rows in in_batches([{"index": o} for o in orders], 8, pad=True)]
 
-    states = loop.initialise(Squares(), run_keys([[s] for s in seeds]), *blocks(0)[0])
-    return loop.fit(Squares(), states, blocks, rates, weight_decay=0.0, name="Fit", **options)
+    schedule, runs = [{"learning_rate": rate} for rate in rates], [[seed] for seed in seeds]
+    return loop.train(Squares(), ADAM, blocks, schedule, runs, name="Fit", **options)
 
 
 def kernels(result):
@@ -62,10 +63,10 @@ def test_a_run_does_not_depend_on_the_runs_beside_it():
 
 def test_the_epoch_of_least_loss_is_kept():
     rates = [0.1] * 20 + [5.0] * 3
-    result = fit(rates, keep_best=True, watch=lambda v: v["params"]["Dense_0"]["kernel"][..., 0])
-    best = result.loss.argmin(0)
+    result = fit(rates, keep_best=True, callback=lambda epoch: {"kernel": kernels(epoch).copy()})
+    best = result.history["loss"].argmin(0)
     assert (best < 20).all()
-    np.testing.assert_array_equal(kernels(result), result.watched[best, [0, 1]])
+    np.testing.assert_array_equal(kernels(result), result.history["kernel"][best, [0, 1]])
 
 
 def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatch):
@@ -76,9 +77,8 @@ def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatc
         epochs.append(1)
         if len(epochs) == 3:
             raise KeyboardInterrupt
-        return 0
 
-    options = {"keep_best": True, "watch": watch, "checkpoint": checkpoints.Checkpoint(tmp_path)}
+    options = {"keep_best": True, "callback": watch, "checkpoint": checkpoints.Checkpoint(tmp_path)}
     with pytest.raises(KeyboardInterrupt):
         fit([0.1] * 4, **options)
     resumed, unbroken = fit([0.1] * 4, **options), fit([0.1] * 4, keep_best=True)

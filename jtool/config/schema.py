@@ -122,20 +122,6 @@ class Config(Section):
     wear: Wear = Wear()
     state: States = States()
 
-    @model_validator(mode="after")
-    def _fits_the_task(self) -> Self:
-        if self.task != "state" and "window" in (self.model.width, self.model.hidden):
-            raise ValueError('model.width and model.hidden can be "window" only in the state task')
-        if self.task != "state" and self.model.kind == "svm":
-            raise ValueError('model.kind can be "svm" only in the state task')
-        if self.task == "state" and self.pretrain.criterion != "none":
-            raise ValueError(
-                'the state task has no pre-training: pretrain.criterion must be "none"'
-            )
-        if self.task == "state" and self.graph.edges != "complete":
-            raise ValueError("the state task builds its own graphs: leave graph.edges out")
-        return self
-
     def changed(self, section: str, **values: object) -> "Config":
         """The same settings but for some of one section's, which are not checked."""
         return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})

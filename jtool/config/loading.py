@@ -1,7 +1,6 @@
 """From a preset's name or a TOML file, and overrides, to a checked `Config`."""
 
 import os
-import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -10,10 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from jtool.console import log
+from jtool.config.schema import Config
 from jtool.data.dataset import Facts
 from jtool.errors import JtoolError, unknown
-from jtool.runs.schema import Config
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, beside it in a checkout.
@@ -22,13 +20,6 @@ CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 Settings = dict[str, Any]  # by dotted key
 
 _FACTS = {field.name for field in fields(Facts)}
-_STATE_ONLY = r"state\.|graph\.(?!edges)|model\.(temporal|terms)"
-_NOT_FOR_STATE = r"pretrain\.|inference\.|model\.(pool|ratio|l2_normalize)"
-_UNUSED = {  # by task: the keys that it does not read
-    "rul": rf"{_STATE_ONLY}|wear\.",
-    "wear": rf"{_STATE_ONLY}|inference\.risk|train\.lower_bounds",
-    "state": rf"{_NOT_FOR_STATE}|wear\.|train\.lower_bounds",
-}
 
 
 def load_config(
@@ -39,11 +30,13 @@ def load_config(
     A file starts from the preset that its `base` names, or else from the one named like its task.
     """
     path = find_toml(source, CONFIGS, "preset")
-    config = overridden(_validated(_with_base(path), str(path)), overrides or {}, "--set")
-    own = dotted(overrides or {}) | ({} if path.parent == CONFIGS else dotted(read_toml(path)))
-    if unused := [key for key in own if re.match(_UNUSED[config.task], key)]:
-        log.warning("the %s task does not use %s", config.task, ", ".join(unused))
-    return config
+    return overridden(_validated(_with_base(path), str(path)), overrides or {}, "--set")
+
+
+def own_keys(source: str | os.PathLike[str], overrides: Mapping[str, Any]) -> list[str]:
+    """The keys that the user has given, as opposed to a preset."""
+    path = find_toml(source, CONFIGS, "preset")
+    return list(dotted(overrides) | ({} if path.parent == CONFIGS else dotted(read_toml(path))))
 
 
 def overridden(config: Config, overrides: Mapping[str, Any], origin: str) -> Config:

@@ -4,17 +4,20 @@ A sensor that reads twice as high on a new tool can then be wrong, but cannot ou
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jtool.runs.folder import Params
-
 _SOFTNESS = 0.1  # standard deviations from a threshold at which a vote is three quarters cast
 _SMOOTHING = 5  # steps
 _LEAST_ERROR = 0.02  # keeps a feature that happens to be perfect from silencing the rest
+
+
+class Votes(NamedTuple):
+    threshold: Any  # [boundary, sensor, feature]
+    weight: Any
 
 
 def smoothed(x: Any) -> Any:
@@ -23,8 +26,8 @@ def smoothed(x: Any) -> Any:
     return sum(x[:, np.maximum(steps - back, 0)] for back in range(_SMOOTHING)) / _SMOOTHING
 
 
-def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Params:
-    """`[boundary, ...]` arrays for scaled `[sample, step, sensor, feature]` and states' ranks.
+def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Votes:
+    """The votes of scaled `[sample, step, sensor, feature]` and states' ranks.
 
     A threshold is the one with the least balanced error, and its weight falls with that error.
     """
@@ -40,14 +43,14 @@ def fit_votes(x: np.ndarray, ranks: np.ndarray) -> Params:
         gain = np.take_along_axis(gain, best, axis=0)[0]
         error = 1 - np.abs(gain) + _LEAST_ERROR
         weights.append(np.sign(gain) * error.min() / error)
-    return {"threshold": np.array(thresholds, np.float32), "weight": np.array(weights, np.float32)}
+    return Votes(np.array(thresholds, np.float32), np.array(weights, np.float32))
 
 
-def cast_votes(x: jax.Array, votes: Params) -> jax.Array:
+def cast_votes(x: jax.Array, votes: Votes) -> jax.Array:
     """`[..., sensor, feature]` → `[..., sensor, boundary × feature]`; positive means "past it"."""
     x, lead = smoothed(x), (0, 1)
     cast = [
         jnp.expand_dims(weight, lead) * jnp.tanh((x - jnp.expand_dims(threshold, lead)) / _SOFTNESS)
-        for threshold, weight in zip(votes["threshold"], votes["weight"], strict=True)
+        for threshold, weight in zip(*votes, strict=True)
     ]
     return jnp.concatenate(cast, axis=-1)

@@ -1,0 +1,126 @@
+"""Estimates of a number from one cut alone, by the kind of model that the config names."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import jax
+import numpy as np
+
+from jtool.config.schema import Config
+from jtool.console import log
+from jtool.estimators.ridge import apply_ridge, fit_ridge
+from jtool.estimators.rule import fit_rule
+from jtool.estimators.trees import fit_trees
+from jtool.estimators.weighing import Estimator, Network, estimate
+from jtool.graphs import dense_graphs
+from jtool.tasks import networks, pretraining, supervised
+from jtool.tasks.examples import Examples
+from jtool.tasks.job import Job, Trained
+from jtool.tasks.protocol import Watch
+from jtool.training.starts import transfer
+from jtool.training.steps import Variables
+
+Fitted = tuple[Trained, list[Estimator]]  # the estimator of all rows, and one without each fold
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def estimates(
+    config: Config, sensors: tuple[str, ...], estimator: Estimator, x: jax.Array, cuts: jax.Array
+) -> jax.Array:
+    """The estimates for scaled features `[row, sensor, feature]` and their cut numbers."""
+
+    def by_members(members: Variables, x: jax.Array) -> jax.Array:
+        graphs = dense_graphs(x, networks.adjacency(config, sensors))
+        return networks.ensemble(networks.regressor(config), members, graphs).mean(0)
+
+    return estimate(estimator, x, cuts, by_members)
+
+
+def fit_estimators(
+    job: Job,
+    examples: Examples,
+    slope: float,
+    folds: Sequence[np.ndarray],
+    seeds: Sequence[int],
+    watch: Watch | None,
+) -> list[Fitted]:
+    """For each seed, an estimator on all usable rows and one without each mask in `folds`."""
+    model = job.spec.config.model
+    subsets = [examples.usable, *(examples.usable & ~fold for fold in folds)]
+    share = np.float32(model.classic_share(len(examples.take(examples.labelled).by_tool())))
+
+    def classic(rows: np.ndarray, seed: int) -> Estimator:
+        own, seen = examples.take(rows), examples.take(rows & examples.labelled)
+        rule = fit_rule(seen.cuts, seen.y, seen.by_tool().values(), slope)
+        if model.kind == "trees":
+            return Estimator(rule, trees=fit_trees(seen.x, seen.y[:, None], model.trees, seed))
+        if model.kind == "no-sensor" or not share:
+            return Estimator(rule)
+        ridge = fit_ridge(own.x, own.y[:, None], own.at_least[:, None], model.ridge_penalty)
+        return Estimator(rule, jax.tree.map(lambda a: share * a, ridge))
+
+    if model.kind == "network":
+        bases = [classic(rows, 0) for rows in subsets]
+        return _with_networks(job, examples, subsets, bases, seeds, watch)
+    fitted = [[classic(rows, seed) for rows in subsets] for seed in seeds]
+    return [(Trained(job.spec, whole), others) for whole, *others in fitted]
+
+
+def _with_networks(
+    job: Job,
+    examples: Examples,
+    subsets: list[np.ndarray],
+    bases: list[Estimator],
+    seeds: Sequence[int],
+    watch: Watch | None,
+) -> list[Fitted]:
+    """Add to each base a network for what its ridge regression leaves, all in one training.
+
+    Each seed has a run for each member on all rows, followed by one run for each other subset.
+    """
+    config, members = job.spec.config, job.spec.config.model.members
+    target = np.where(examples.labelled, examples.y, examples.at_least)
+    linear = [0 if b.ridge is None else apply_ridge(b.ridge, examples.x)[:, 0] for b in bases]
+    left = [np.where(rows, target - own, np.nan) for rows, own in zip(subsets, linear, strict=True)]
+    seen = left[0][examples.labelled]
+    centre, spread = np.float32(seen.mean()), np.float32(seen.std() or 1)
+    subset_of_run = [0] * members + list(range(1, len(subsets)))
+    run_seeds = [(seed, run) for seed in seeds for run in range(len(subset_of_run))]
+    firsts = range(0, len(run_seeds), len(subset_of_run))
+
+    def estimator(variables: Variables, first: int, subset: int = 0) -> Estimator:
+        runs = first + np.flatnonzero(np.equal(subset_of_run, subset))
+        network = Network(networks.of_runs(variables, runs), centre, spread)
+        return bases[subset]._replace(network=network)
+
+    def wholes(variables: Variables) -> list[Trained]:
+        return [Trained(job.spec, estimator(variables, first)) for first in firsts]
+
+    start, pretrained = networks.inherited(job, run_seeds), None
+    unlabeled = pretraining.unlabeled_rows(config, examples)
+    if start is None and len(unlabeled) and config.pretrain.epochs:
+        counts = {tool: len(rows) for tool, rows in examples.take(unlabeled).by_tool().items()}
+        log.info("pre-training on %s", ", ".join(f"{t} ({n} cuts)" for t, n in counts.items()))
+        pretrained = pretraining.pretrain(job, examples, unlabeled, run_seeds)
+        start = transfer(pretrained.variables, into="encoder")
+    targets = [(left[subset] - centre) / spread for subset in subset_of_run] * len(seeds)
+    callback = networks.scoring(watch, wholes)
+    fit = supervised.train_regressors(job, examples, targets, run_seeds, unlabeled, start, callback)
+    fitted = []
+    for number, (first, whole) in enumerate(zip(firsts, wholes(fit.variables), strict=True)):
+        if pretrained is not None:
+            loss = whole.curves["Pre-training loss"] = pretrained.history["loss"][:, first]
+            whole.pretrained = networks.of_runs(pretrained.variables, first)
+            whole.details["pretraining"] = {
+                "criterion": config.pretrain.criterion,
+                "cuts": counts,
+                "best_epoch": int(loss.argmin()) + 1,
+                "loss": float(loss.min()),
+            }
+        loss = fit.history["loss"][:, first : first + members].mean(1)
+        whole.curves["Training RMSE"] = spread * np.sqrt(loss)
+        whole.epoch_seconds = fit.epoch_seconds * members
+        if watch is not None:
+            whole.curves["Held-out RMSE"] = fit.history["score"][:, number]
+        fitted.append((whole, [estimator(fit.variables, first, s) for s in range(1, len(subsets))]))
+    return fitted
