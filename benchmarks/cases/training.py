@@ -18,8 +18,8 @@ from jtool.api.embedding import Model
 from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
+from jtool.data.io.tables import write_table
 from jtool.data.milling import SAMPLE_RATE_HZ
-from jtool.data.tables import write_table
 from jtool.tasks import networks
 from jtool.tasks.experiment import prepare
 from jtool.tasks.job import Trained

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Unpack
 
 from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.data import simulator
-from jtool.data.account import tell_reading
 from jtool.data.extraction import extract_table
-from jtool.data.screening import name_corrupt_cuts, typical_sizes
-from jtool.data.tables import table_frame, write_frame
+from jtool.data.io.tables import table_frame, write_frame
+from jtool.data.quality.account import tell_reading
+from jtool.data.quality.screening import name_corrupt_cuts, typical_sizes
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,9 +11,9 @@ from jax.typing import ArrayLike
 from jtool.api.arguments import PathLike, new_file
 from jtool.api.traced import symbolic_length, traced_input
 from jtool.data.extraction import cut_features
-from jtool.data.facts import with_flags
+from jtool.data.io.facts import with_flags
+from jtool.data.io.limits import MAX_VALUES
 from jtool.data.labels import STATES
-from jtool.data.limits import MAX_VALUES
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 from jtool.paths import atomic

@@ -10,8 +10,8 @@ import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
 from jtool.console import log
-from jtool.data.screening import name_corrupt_cuts
-from jtool.data.tables import write_frame
+from jtool.data.io.tables import write_frame
+from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table

@@ -11,8 +11,8 @@ import polars as pl
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.config.loading import dotted
 from jtool.console import collected_notes, log
-from jtool.data.account import tell_reading
-from jtool.data.tables import write_frame
+from jtool.data.io.tables import write_frame
+from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.paths import atomic
 from jtool.studies import cluster, plan, statistics

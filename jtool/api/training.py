@@ -12,8 +12,8 @@ import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
-from jtool.data.account import tell_reading
-from jtool.data.tables import write_frame
+from jtool.data.io.tables import write_frame
+from jtool.data.quality.account import tell_reading
 from jtool.runs.arrays import as_arrays
 from jtool.runs.drafts import Draft, drafting, require_free
 from jtool.runs.folder import save_model

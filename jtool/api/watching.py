@@ -12,12 +12,12 @@ import numpy as np
 
 from jtool.api.arguments import PathLike, as_names
 from jtool.console import log, without_repeats
-from jtool.data.arrivals import File, arrivals
 from jtool.data.dataset import Cut, Dataset
-from jtool.data.facts import with_flags
-from jtool.data.following import Follower
-from jtool.data.places import absolute, tools_place
-from jtool.data.screening import name_corrupt_cuts
+from jtool.data.io.facts import with_flags
+from jtool.data.io.folders.places import absolute, tools_place
+from jtool.data.io.recordings.arrivals import File, arrivals
+from jtool.data.io.recordings.following import Follower
+from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.tasks import inference
 from jtool.tasks.catalogue import task_of

@@ -98,7 +98,7 @@ def predict(
     sensors: o.Sensors = None,
 ) -> None:
     """Predict every cut of a data set with a trained run."""
-    from jtool.data.tables import as_text
+    from jtool.data.io.tables import as_text
 
     predictions = jtool.predict(
         run,

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from jtool.data.findings import Finding
-from jtool.data.omissions import LeftOut
+from jtool.data.quality.findings import Finding
+from jtool.data.quality.omissions import LeftOut
 from jtool.features import NAMES
 
 

@@ -9,7 +9,7 @@ from jtool.console import progress
 from jtool.data import cache
 from jtool.data.dataset import Cut, Dataset, FeatureTable, Signals
 from jtool.data.faults import length_findings
-from jtool.data.findings import Finding
+from jtool.data.quality.findings import Finding
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES

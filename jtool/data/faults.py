@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from jtool.data.dataset import FeatureTable
-from jtool.data.findings import Finding, Kind
-from jtool.data.screening import corrupt_sensors, typical_sizes
+from jtool.data.quality.findings import Finding, Kind
+from jtool.data.quality.screening import corrupt_sensors, typical_sizes
 
 _EVIDENCE = 4  # different values that must coincide before two things count as copies
 _AT_RAIL = 3  # cuts that must peak at the very same value before it counts as a limit

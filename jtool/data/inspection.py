@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from jtool.console import progress
-from jtool.data.account import contradicted_wear, what_was_read
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.extraction import cut_features
 from jtool.data.faults import gap_findings, length_findings, table_findings
-from jtool.data.findings import Finding
 from jtool.data.labels import tool_life, wear_at
-from jtool.data.omissions import LeftOut
-from jtool.data.screening import corrupt_findings
-from jtool.data.signal_faults import signal_findings
+from jtool.data.quality.account import contradicted_wear, what_was_read
+from jtool.data.quality.findings import Finding
+from jtool.data.quality.omissions import LeftOut
+from jtool.data.quality.screening import corrupt_findings
+from jtool.data.quality.signal_faults import signal_findings
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 

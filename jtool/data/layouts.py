@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from jtool.data import nasa, raw
-from jtool.data.account import tell_faults
 from jtool.data.dataset import Dataset, Facts, Reading
-from jtool.data.facts import described, with_flags
-from jtool.data.findings import Finding
-from jtool.data.labelling import load_labels
-from jtool.data.marks import timetables
-from jtool.data.places import Place, as_left_out, label_places, locate
+from jtool.data.io import nasa, raw
+from jtool.data.io.facts import described, with_flags
+from jtool.data.io.folders.places import Place, as_left_out, label_places, locate
+from jtool.data.io.folders.survey import Survey
+from jtool.data.io.recordings.marks import timetables
+from jtool.data.io.tables import read_sensors
+from jtool.data.io.wear.labelling import load_labels
+from jtool.data.quality.account import tell_faults
+from jtool.data.quality.findings import Finding
 from jtool.data.sensors import Wishes, parse_choices
-from jtool.data.survey import Survey
-from jtool.data.tables import read_sensors
 from jtool.errors import JtoolError
 
 PHM2010 = Facts(

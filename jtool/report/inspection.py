@@ -2,9 +2,9 @@
 
 import textwrap
 
-from jtool.data.findings import summarise
 from jtool.data.inspection import Inspection, ToolSummary
-from jtool.data.omissions import omission_lines
+from jtool.data.quality.findings import summarise
+from jtool.data.quality.omissions import omission_lines
 
 _WIDTH = 100  # characters
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jtool.console import printable
-from jtool.data.continuous import PassCut
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.inspection import Inspection
+from jtool.data.io.recordings.continuous import PassCut
 from jtool.data.labels import wear_at
 from jtool.errors import JtoolError
 from jtool.features import cutting_section

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import polars as pl
 
-from jtool.data.screening import name_corrupt_cuts
+from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.estimators.scaling import scale
 from jtool.tasks import decisions, pretraining
 from jtool.tasks.catalogue import task_of

@@ -15,7 +15,7 @@ from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import FRAME, extract_table
 from jtool.data.labels import require_wear_limit
-from jtool.data.screening import corrupt_sensors
+from jtool.data.quality.screening import corrupt_sensors
 from jtool.errors import JtoolError, unknown
 from jtool.provenance import jtool_code
 from jtool.runs.folder import Spec, digest

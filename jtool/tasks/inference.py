@@ -10,7 +10,7 @@ import polars as pl
 
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
-from jtool.data.screening import corrupt_sensors, without_dead_sensors
+from jtool.data.quality.screening import corrupt_sensors, without_dead_sensors
 from jtool.data.windows import as_samples, steady
 from jtool.estimators.scaling import is_unfamiliar
 from jtool.tasks.examples import rows_by_tool

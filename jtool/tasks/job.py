@@ -10,8 +10,8 @@ import numpy as np
 from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.faults import first_copies, table_findings
-from jtool.data.findings import summarise
-from jtool.data.screening import name_corrupt_cuts, typical_sizes, without_dead_sensors
+from jtool.data.quality.findings import summarise
+from jtool.data.quality.screening import name_corrupt_cuts, typical_sizes, without_dead_sensors
 from jtool.errors import JtoolError, unknown
 from jtool.runs.folder import Spec
 from jtool.training.checkpoints import Checkpoint

@@ -7,7 +7,7 @@ import polars as pl
 
 from jtool.config.schema import Config
 from jtool.data.dataset import Dataset
-from jtool.data.numbering import require_counts
+from jtool.data.quality.numbering import require_counts
 from jtool.errors import JtoolError
 from jtool.estimators.rule import apply_rule
 from jtool.estimators.scaling import scale

@@ -10,7 +10,7 @@ from jtool.config.loading import overridden
 from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable, Reading
 from jtool.data.extraction import FRAME, extract_table
-from jtool.data.rates import same_rate
+from jtool.data.io.columns.rates import same_rate
 from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features import NAMES

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import jtool
 from jtool.cli.commands import app
-from jtool.data import arrivals
+from jtool.data.io.recordings import arrivals
 from tests.api import serving
 
 HEADER = b"force_x,force_y,force_z,vibration_x,vibration_y,vibration_z,ae_rms\n"

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from jtool.data import delimited, limits
-from jtool.data.formats import Position, arrays, open_recording, tdms_segments
+from jtool.data.io import limits
+from jtool.data.io.formats import Position, arrays, open_recording, tdms_segments
+from jtool.data.io.text import delimited
 from jtool.errors import JtoolError
 from tests.data.writers import WRITERS, tdms_segment
 

@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 import jtool
-from jtool.data import continuous, delimited
 from jtool.data.extraction import extract_table
+from jtool.data.io.recordings import continuous
+from jtool.data.io.text import delimited
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import simulated_dataset
 from jtool.errors import JtoolError

@@ -3,8 +3,8 @@ import pytest
 
 from jtool.data.dataset import FeatureTable
 from jtool.data.faults import first_copies, table_findings
-from jtool.data.findings import Finding, summarise
-from jtool.data.screening import corrupt_findings
+from jtool.data.quality.findings import Finding, summarise
+from jtool.data.quality.screening import corrupt_findings
 
 FEATURES = ("mean", "std", "max", "min", "rms")
 

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jtool.data import delimited, limits
-from jtool.data.formats import arrays as array_formats
-from jtool.data.signals import FileCut
+from jtool.data.io import limits
+from jtool.data.io.formats import arrays as array_formats
+from jtool.data.io.signals import FileCut
+from jtool.data.io.text import delimited
 from jtool.errors import JtoolError
 from tests.data.writers import WRITERS
 

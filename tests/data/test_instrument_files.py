@@ -14,8 +14,8 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from jtool.data.formats import arrays, matlab, open_recording
-from jtool.data.signals import FileCut
+from jtool.data.io.formats import arrays, matlab, open_recording
+from jtool.data.io.signals import FileCut
 from jtool.errors import JtoolError
 from tests.data.writers import WRITERS, tdms_segment
 
@@ -48,7 +48,7 @@ def apart(code, *paths):
 
 READ_EACH = """
 import pathlib, sys
-from jtool.data.formats import open_recording
+from jtool.data.io.formats import open_recording
 from jtool.errors import JtoolError
 for path in sys.argv[1:]:
     try:

@@ -5,8 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
-from jtool.data import delimited
-from jtool.data.formats import Position, open_recording, suffix
+from jtool.data.io.formats import Position, open_recording, suffix
+from jtool.data.io.text import delimited
 from jtool.errors import JtoolError
 
 DYNOWARE = "DynoWare,Version 3.1\nSampling rate [Hz]:,100\nCycle No:,1\nTime,Fx,Fy\ns,N,N\n"

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jtool.data.io.columns.rates import estimate_rate, rate_in_text
+from jtool.data.io.signals import FileCut
 from jtool.data.layouts import open_dataset
-from jtool.data.rates import estimate_rate, rate_in_text
-from jtool.data.signals import FileCut
 from jtool.errors import JtoolError
 
 STEPS = np.arange(3000)

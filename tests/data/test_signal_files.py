@@ -7,8 +7,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jtool.data import delimited, limits
-from jtool.data.signals import FileCut
+from jtool.data.io import limits
+from jtool.data.io.signals import FileCut
+from jtool.data.io.text import delimited
 from jtool.errors import JtoolError
 
 CLEAN = "fx,fy\n0.704,-0\n-1,0\n12.5,1e-3\n"

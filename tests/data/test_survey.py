@@ -5,8 +5,8 @@ import logging
 import pytest
 
 import jtool
-from jtool.data.account import tell_reading
 from jtool.data.layouts import open_dataset
+from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.report.inspection import describe
 from tests.data.lab import cuts_of, offered, save, say, signals, write_lab

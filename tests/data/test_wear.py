@@ -4,10 +4,10 @@ import numpy as np
 import openpyxl
 import pytest
 
-from jtool.data import limits
-from jtool.data.description import Description
+from jtool.data.io import limits
+from jtool.data.io.description import Description
+from jtool.data.io.wear.table import read_wear
 from jtool.data.layouts import open_dataset
-from jtool.data.wear import read_wear
 from jtool.errors import JtoolError
 
 

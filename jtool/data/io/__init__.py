@@ -1,0 +1,1 @@
+"""Reading and writing files: tables, signal files and data sets as labs lay them out."""

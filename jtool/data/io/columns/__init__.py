@@ -1,0 +1,1 @@
+"""Which columns of signal files are sensors, and at which rate."""

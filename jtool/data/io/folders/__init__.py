@@ -1,0 +1,1 @@
+"""Which folders are tools, and which files are their cuts."""

@@ -1,0 +1,157 @@
+"""From the files that a survey found to a data set's cuts."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from jtool.console import log, progress
+from jtool.data.dataset import Cut, Dataset, Reading
+from jtool.data.io.columns.decision import Columns, columns_of
+from jtool.data.io.columns.rates import same_rate
+from jtool.data.io.description import Description
+from jtool.data.io.folders.survey import Survey, recording_name
+from jtool.data.io.formats import open_recording
+from jtool.data.io.recordings.continuous import LongFile, PassCut
+from jtool.data.io.recordings.marks import Timetable
+from jtool.data.io.signals import FileCut
+from jtool.data.names import find_name, form, look_up
+from jtool.data.quality.findings import Finding
+from jtool.data.sensors import Wishes
+from jtool.errors import Ambiguous, JtoolError, ambiguous
+
+_PEEKS = 5  # first files that are tried, in case some are damaged, and others that may be looked at
+
+
+def with_columns(
+    dataset: Dataset, paths: Sequence[Path], wishes: Wishes, *, strict: bool
+) -> tuple[Dataset, Columns | JtoolError]:
+    """Decide on the columns by the first readable file, which gives the rate unless one is given.
+
+    If none is readable, the first one's error comes in their place.
+    """
+    given, errors = dataset.facts.sample_rate_hz, []
+    spread = [paths[i] for i in np.linspace(len(paths) - 1, 0, _PEEKS, False, dtype=int)]
+    for path in dict.fromkeys([*paths[:_PEEKS], *spread]):
+        try:
+            columns = columns_of(path, wishes, [p for p in dict.fromkeys(spread) if p != path])
+        except Ambiguous:
+            raise
+        except JtoolError as error:
+            errors.append(error)
+            continue
+        if given and columns.rate and not same_rate(given, columns.rate):
+            log.warning("Using %g Hz as given, though %s says %g Hz.", given, path, columns.rate)
+        elif columns.rate and not given:
+            log.info("The sample rate is %g Hz, by %s.", columns.rate, path)
+        return replace(
+            dataset,
+            facts=replace(dataset.facts, sample_rate_hz=given or columns.rate),
+            reading=columns.reading,
+            left_out=dataset.left_out + columns.left_out,
+        ), columns
+    if strict and not given:
+        raise errors[0]  # which is more to the point than that the rate is unknown
+    return dataset, errors[0]
+
+
+def file_cuts(
+    tool: str, paths: Mapping[int, Path], wishes: Wishes, columns: Columns | JtoolError
+) -> tuple[FileCut, ...]:
+    decided = None if isinstance(columns, JtoolError) else columns
+    return tuple(
+        FileCut(path, tool, number, wishes.declared, wishes.picked, decided)
+        for number, path in paths.items()
+    )
+
+
+def long_file(
+    path: Path,
+    dataset: Dataset,
+    columns: Columns,
+    description: Description,
+    timetable: Timetable | None,
+) -> LongFile:
+    """A continuous recording, to be split as `dataset.toml` says, or else as the run's were."""
+    earlier, cutting = columns.wishes.earlier, description.cutting_column
+    if cutting is None and earlier.cutting_column:
+        with open_recording(path) as recording:
+            if find_name(earlier.cutting_column, recording.names) is not None:
+                cutting = earlier.cutting_column
+    pause = description.shortest_pause_s or earlier.shortest_pause_s
+    rate = dataset.facts.sample_rate_hz or earlier.sample_rate_hz
+    return LongFile(path, columns, rate, cutting, pause, timetable)
+
+
+def with_cuts(
+    dataset: Dataset,
+    survey: Survey,
+    description: Description,
+    wishes: Wishes,
+    timetables: Mapping[str, Timetable],
+    *,
+    strict: bool,
+) -> Dataset:
+    """Add every tool's cuts. Unless `strict`, a recording that cannot be split is only noted."""
+    paths = [path for own in survey.tools.values() for path in own.paths]
+    dataset, columns = with_columns(dataset, paths, wishes, strict=strict)
+    recordings = {tool: own.recording for tool, own in survey.tools.items() if own.recording}
+    passes: dict[str, Sequence[Cut]] = {}
+    errors = []
+    with progress("Finding passes", len(recordings)) as advance:
+        for tool, path in recordings.items():
+            try:
+                if isinstance(columns, JtoolError):
+                    raise columns
+                table = look_up(tool, timetables)
+                passes[tool] = long_file(path, dataset, columns, description, table).cuts(tool)
+            except JtoolError as error:
+                if strict:
+                    raise
+                errors.append(Finding("unreadable", tool, None, None, str(error)))
+            advance(1)
+    cuts = [
+        cut
+        for tool, own in survey.tools.items()
+        for cut in passes.get(tool) or file_cuts(tool, own.cuts, wishes, columns)
+    ]
+    loose = [path for tool, path in recordings.items() if tool not in survey.folders]
+    reading = Reading(
+        dataset.reading.sensors,
+        dataset.reading.columns,
+        tuple(sorted({form(recording_name(path)) for path in loose})),
+        description.cutting_column,
+        description.shortest_pause_s or 0.0,
+        dataset.facts.sample_rate_hz,
+    )
+    return replace(dataset, cuts=tuple(cuts), reading=reading, errors=tuple(errors))
+
+
+def miscounted(
+    dataset: Dataset, listed: Mapping[str, np.ndarray], description: Description
+) -> dict[str, Ambiguous]:
+    """The error for each recording whose passes are more or fewer than its labels say.
+
+    Where wear was measured only every few cuts, fewer than that many may follow the last row.
+    """
+    last = {cut.tool: cut for cut in dataset.cuts if isinstance(cut, PassCut)}
+    errors = {}
+    for tool, cut in last.items():
+        if (given := look_up(tool, description.passes)) is not None:
+            expected, slack = given, 1
+            source = f"dataset.toml says {expected}"
+        elif tool in listed:
+            expected, slack = listed[tool][-1], np.diff(listed[tool], prepend=0).max()
+            source = f"its labels run up to cut {expected}"
+        else:
+            continue
+        if not expected <= cut.number < expected + max(slack, 1):
+            errors[tool] = ambiguous(
+                f"{cut.source.file.path} has {cut.number} passes ({cut.how}), but {source}. "
+                "`jtool inspect --plot FILE` draws them. If they are wrong, give their times in "
+                "passes.csv, or a `cutting_column` or `shortest_pause_s`. Are they right?",
+                (f"passes.{json.dumps(tool, ensure_ascii=False)}", cut.number),
+            )
+    return errors

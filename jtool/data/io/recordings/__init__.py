@@ -1,0 +1,1 @@
+"""Continuous recordings, and files that are still being written."""

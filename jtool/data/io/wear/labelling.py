@@ -1,0 +1,115 @@
+"""Which wear files a data set has, and which of its tools each one labels."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from jtool.console import log
+from jtool.data.dataset import Wear
+from jtool.data.io.description import Description, matches
+from jtool.data.io.folders import files
+from jtool.data.io.folders.tool import ASIDE, Omitted
+from jtool.data.io.wear.table import read_wear, tools_in
+from jtool.data.names import find_name
+from jtool.data.quality.omissions import LeftOut, listed
+from jtool.errors import JtoolError, ambiguous, unknown
+
+_NO_TOOL = re.compile(r"(?i)([-_ ]*(tool|flank|measured|vb|my|all|the))*")  # as in tool_wear.csv
+_MOST_MM = 10
+
+
+@dataclass
+class Labels:
+    wear: dict[str, Wear] = field(default_factory=dict)  # of the tools with a measurement
+    listed: dict[str, np.ndarray] = field(default_factory=dict)  # cuts with a row, by tool
+    sources: dict[tuple[str, ...], list[str]] = field(default_factory=dict)  # columns → files
+    left_out: list[LeftOut] = field(default_factory=list)
+    omitted: Omitted = field(default_factory=dict)
+
+    @property
+    def sources_in_words(self) -> tuple[str, ...]:
+        return tuple(
+            f"{', '.join(columns)} in {listed(names, 3)}" + ", as edges" * (len(columns) > 1)
+            for columns, names in self.sources.items()
+        )
+
+
+def labelled_names(folder: Path, description: Description) -> list[str]:
+    """The tools that the wear files in a folder name, as far as those can be read."""
+    names: list[str] = []
+    with suppress(JtoolError):
+        for path, owner in _wear_files(folder, description):
+            with suppress(JtoolError):
+                names += [] if _is_aside(owner, ()) else tools_in(path, owner, description)
+    return list(dict.fromkeys(names))
+
+
+def load_labels(
+    tools: Sequence[str], places: Mapping[Path, str], description: Description, *, picked: bool
+) -> Labels:
+    """The wear of `tools`, from the files in `places`.
+
+    Each place comes with the tool of the files there that name none, or else with "".
+    Where the tools were `picked` from a larger data set, the other tools' labels are passed over.
+    """
+    labels, origins, strangers = Labels(), dict[str, Path](), dict[str, Path]()
+    for folder, stand_in in places.items():
+        for path, owner in _wear_files(folder, description, tools):
+            if not description.wear_files and _is_aside(owner, tools):
+                labels.omitted[path] = ASIDE
+                continue
+            if picked and owner and find_name(owner, tools) is None:
+                continue
+            for table in read_wear(path, owner or stand_in, description):
+                places_of = {name: find_name(name, tools) for name in table.listed}
+                own = {name: tools[i] for name, i in places_of.items() if i is not None}
+                strangers |= dict.fromkeys(table.wear.keys() - own.keys(), path)
+                for name, tool in own.items():
+                    labels.listed[tool] = table.listed[name]
+                    if name in table.wear:
+                        _add(labels, tool, table.wear[name], origins.setdefault(tool, path), path)
+                if own:
+                    labels.sources.setdefault(table.columns, []).append(path.name)
+                    labels.left_out += table.left_out
+    if strangers and not picked:
+        name = min(strangers)
+        hint = f"{strangers[name].name} has the {unknown('tool', name, tools)}"
+        labels.left_out += [
+            LeftOut(n, f"wear of tools without cuts ({hint})") for n in sorted(strangers)
+        ]
+    labels.wear = {tool: labels.wear[tool] for tool in tools if tool in labels.wear}
+    highest = {tool: np.nanmax(wear.mm) for tool, wear in labels.wear.items()}
+    if highest and highest[tool := max(highest, key=highest.__getitem__)] > _MOST_MM:
+        log.warning("%s: wear reaches %g mm; is its unit right?", origins[tool], highest[tool])
+    return labels
+
+
+def _add(labels: Labels, tool: str, wear: Wear, first: Path, path: Path) -> None:
+    known = labels.wear.setdefault(tool, wear)
+    if all(np.array_equal(*pair, equal_nan=True) for pair in zip(known, wear, strict=True)):
+        return
+    if first == path:
+        raise JtoolError(f"{path} gives two sets of wear for {tool}; keep one")
+    raise ambiguous(
+        f"{first} and {path} give two sets of wear for {tool}; one must be left out.",
+        *(("ignore", [f"{file.parent.name}/{file.name}"]) for file in (first, path)),
+    )
+
+
+def _is_aside(owner: str, tools: Sequence[str]) -> bool:
+    return files.is_aside(owner) and find_name(owner, tools) is None
+
+
+def _wear_files(
+    folder: Path, description: Description, tools: Sequence[str] = ()
+) -> Iterator[tuple[Path, str]]:
+    """Each wear file, and the tool that it is named after, if any."""
+    for path in files.entries(folder):
+        owner = files.wear_file_owner(path, description)
+        if owner is not None and not matches(path, description.ignore):
+            is_no_tool = _NO_TOOL.fullmatch(owner) and find_name(owner, tools) is None
+            yield path, "" if is_no_tool else owner

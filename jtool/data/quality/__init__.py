@@ -1,0 +1,1 @@
+"""The checks behind `jtool.data.faults`, and how their findings are worded."""

@@ -1,0 +1,69 @@
+"""What was read of a data set and what was not, in a few lines."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jtool.console import log
+from jtool.data.dataset import Dataset
+from jtool.data.io.recordings.continuous import PassCut
+from jtool.data.labels import false_alarms, slips, wear_at
+from jtool.data.quality.findings import Finding, summarise
+from jtool.data.quality.omissions import listed, omission_lines
+
+_MOST = 30  # entries in a line of the log; `inspect` shows all
+
+
+def what_was_read(dataset: Dataset) -> list[tuple[str, str]]:
+    """Headings with their texts: the sensors, the wear, and the passes of continuous recordings."""
+    sensors = [
+        sensor.name + f" (from {sensor.column})" * (sensor.column != sensor.name)
+        if sensor.declared == sensor.column or not dataset.reading.columns
+        else sensor.name
+        for sensor in dataset.reading.sensors
+    ]
+    lines = [("sensors", ", ".join(sensors))] * bool(sensors)
+    lines += [("wear", source) for source in dataset.wear_sources]
+    counts: dict[str, dict[str, int]] = {}
+    for cut in dataset.cuts:
+        if isinstance(cut, PassCut):
+            tools = counts.setdefault(cut.how, {})
+            tools[cut.tool] = tools.get(cut.tool, 0) + 1
+    for how, tools in counts.items():
+        lines.append(("passes", f"{', '.join(f'{n} in {t}' for t, n in tools.items())}; {how}"))
+    return lines
+
+
+def tell_reading(dataset: Dataset) -> None:
+    """Log what was read, and what was left out as a matter of course."""
+    for heading, text in what_was_read(dataset):
+        log.info("%s: %s", heading, text)
+    if unlabeled := [tool for tool in dataset.tools if dataset.wear and tool not in dataset.wear]:
+        log.info("without wear: %s", listed(unlabeled, _MOST))
+    for name, reason, routine in omission_lines(dataset.left_out, _MOST):
+        if routine:
+            log.info("left out %s: %s", name, reason)
+
+
+def tell_faults(dataset: Dataset) -> None:
+    """Log what else was left out: files, folders, columns and measurements."""
+    for name, reason, routine in omission_lines(dataset.left_out, _MOST):
+        if not routine:
+            log.warning("left out %s: %s", name, reason)
+    for kind, words in summarise(contradicted_wear(dataset)):
+        log.warning("%s: %s", kind, words)
+
+
+def contradicted_wear(dataset: Dataset) -> Iterator[Finding]:
+    """The measurements that are not believed."""
+    limit = dataset.facts.wear_limit_mm
+    for tool, wear in dataset.wear.items():
+        for row, edge in np.argwhere(slips(wear)):
+            words = f"{wear.mm[row, edge]:.4g} mm fits neither side, and is taken as not measured"
+            yield Finding("contradicted wear", tool, int(wear.cuts[row]), None, words)
+        mm = wear_at(wear, wear.cuts)
+        for row in np.flatnonzero(false_alarms(mm, limit)) if limit else ():
+            words = (
+                f"{mm[row]:.4g} mm does not end the life, since later values are below the limit"
+            )
+            yield Finding("contradicted wear", tool, int(wear.cuts[row]), None, words)
