@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from jtool.data.names import find_names
 from jtool.data.quality.findings import Finding
 from jtool.data.quality.omissions import LeftOut
 from jtool.features import NAMES
@@ -18,11 +19,11 @@ class Signals(NamedTuple):
     values: np.ndarray  # [sensor, sample], float32
 
     def ordered(self, sensors: Sequence[str]) -> np.ndarray:
-        """The values of these sensors, which it must have, whatever the letter case."""
+        """The values of these sensors, which it must have in some spelling."""
         if tuple(sensors) == self.sensors:
             return self.values
-        have = [name.casefold() for name in self.sensors]
-        return self.values[[have.index(name.casefold()) for name in sensors]]
+        places = find_names(sensors, self.sensors)
+        return self.values[[places[name] for name in sensors]]
 
 
 class Cut(Protocol):
@@ -134,8 +135,13 @@ class Dataset:
     errors: tuple[Finding, ...] = ()  # what would have stopped any other use than an inspection
 
     @property
+    def numbering(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tool and the number of every cut."""
+        if self.table is not None:
+            return self.table.tools, self.table.cuts
+        return np.array([c.tool for c in self.cuts], str), np.array([c.number for c in self.cuts])
+
+    @property
     def tools(self) -> tuple[str, ...]:
         """The tools' names, in natural order."""
-        if self.table is not None:
-            return tuple(dict.fromkeys(self.table.tools.tolist()))
-        return tuple(dict.fromkeys(cut.tool for cut in self.cuts))
+        return tuple(dict.fromkeys(self.numbering[0].tolist()))

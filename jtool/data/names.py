@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from functools import lru_cache
 from typing import TypeVar
 
 from jtool.errors import JtoolError
@@ -36,13 +36,30 @@ def natural_key(name: str) -> tuple[str | int, ...]:
     return tuple(int(part) if i % 2 else part for i, part in enumerate(parts))
 
 
+@lru_cache(4096)
+def spelling_key(name: str) -> tuple[str | int, ...]:
+    """What all spellings of a name share, such as `Force X`, `force_x` and `ForceX`."""
+    return natural_key(words(name).replace(" ", ""))
+
+
 def find_name(name: str, names: Sequence[str]) -> int | None:
     """Where `name` is in `names`: as written or, if only one fits, in another spelling."""
     if name in names:
         return names.index(name)
-    key = natural_key(words(name).replace(" ", ""))
-    fits = [i for i, n in enumerate(names) if natural_key(words(n).replace(" ", "")) == key]
+    fits = [i for i, other in enumerate(names) if spelling_key(other) == spelling_key(name)]
     return fits[0] if len(fits) == 1 else None
+
+
+def find_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """`find_name` for those of `wanted` that are in `names`. No two get the same place."""
+    places = {name: i for name in wanted if (i := find_name(name, names)) is not None}
+    taken = list(places.values())
+    return {name: i for name, i in places.items() if name == names[i] or taken.count(i) == 1}
+
+
+def same_names(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether both have the same names, in any order and spelling."""
+    return len(find_names(first, second)) == len(first) == len(second)
 
 
 def look_up(name: str, table: Mapping[str, T]) -> T | None:
@@ -82,14 +99,14 @@ def is_index(name: str) -> bool:
 
 
 @contextmanager
-def named(path: Path) -> Iterator[None]:
-    """Start the message of any `JtoolError` in the block with this file's name."""
+def named(origin: object) -> Iterator[None]:
+    """Start the message of any `JtoolError` in the block with a file's or an argument's name."""
     try:
         yield
     except JtoolError as error:
-        if str(error).startswith(f"{path}: "):
+        if str(error).startswith(f"{origin}: "):
             raise
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{origin}: {error}") from None
 
 
 def escape_formula(name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import optax
 
 from jtool.config.schema import Config, Train
+from jtool.data.names import find_name
 from jtool.errors import JtoolError, unknown
 from jtool.graphs import DenseGraphs, dense_graphs
 from jtool.models import Regressor
@@ -80,9 +81,9 @@ def adjacency(config: Config, sensors: tuple[str, ...]) -> np.ndarray | None:
     weights = np.zeros((len(sensors),) * 2)
     for edge in config.graph.edges:
         for name in edge[:2]:
-            if name not in sensors:
+            if find_name(name, sensors) is None:
                 raise JtoolError(f"graph.edges: {unknown('sensor', name, sensors)}")
-        place = sensors.index(edge[1]), sensors.index(edge[0])
+        place = find_name(edge[1], sensors), find_name(edge[0], sensors)
         if weights[place]:
             raise JtoolError(f"graph.edges: the edge from {edge[0]} to {edge[1]} is given twice")
         weights[place] = edge[2] if len(edge) == 3 else 1

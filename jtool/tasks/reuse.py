@@ -11,6 +11,7 @@ from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable, Reading
 from jtool.data.extraction import FRAME, extract_table
 from jtool.data.io.columns.rates import same_rate
+from jtool.data.names import find_names
 from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features import NAMES
@@ -99,9 +100,9 @@ def run_features(spec: Spec, dataset: Dataset) -> FeatureTable:
 
 
 def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str) -> list[int]:
-    """Where each of the run's names is in the data, whatever the letter case."""
-    have = [entry.casefold() for entry in given]
-    if missing := [entry for entry in needed if entry.casefold() not in have]:
+    """Where each of the run's names is in the data, in any spelling."""
+    found = find_names(needed, given)
+    if missing := [entry for entry in needed if entry not in found]:
         raise JtoolError(
             f"{name} lacks the run's {kind}s {', '.join(missing)}; it has {', '.join(given)}"
             + (". --sensor NAME=NEW renames one" * (kind == "sensor"))
@@ -111,7 +112,7 @@ def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str
             f"{name} has the sensors {', '.join(given)}, but the run {', '.join(needed)}; "
             "pick the run's with --sensor"
         )
-    return [have.index(entry.casefold()) for entry in needed]
+    return list(found.values())
 
 
 def learned(experiment: Experiment) -> Learned:

@@ -11,10 +11,7 @@ _REMEDY = "number each tool's cuts from 1, in the files and in the wear labels"
 
 def require_counts(dataset: Dataset) -> None:
     """Refuse time stamps, one counter for all tools, and files and labels that are one apart."""
-    table = dataset.table
-    pairs = [(cut.tool, cut.number) for cut in dataset.cuts]
-    if table is not None:
-        pairs = list(zip(table.tools.tolist(), table.cuts.tolist(), strict=True))
+    pairs = list(zip(*(column.tolist() for column in dataset.numbering), strict=True))
     last, first = dict(pairs), dict(reversed(pairs))
     for tool in dataset.tools:
         if first[tool] > _LATEST_START:
