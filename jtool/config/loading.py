@@ -2,16 +2,15 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from jtool.config.schema import Config
 from jtool.data.dataset import Facts
 from jtool.errors import JtoolError, unknown
+from jtool.validation import read_toml, validated
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, beside it in a checkout.
@@ -72,13 +71,6 @@ def find_toml(source: str | os.PathLike[str], folder: Path, kind: str) -> Path:
     raise unknown(kind, str(source), built_in)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise JtoolError(f"{path}: not valid TOML: {error}") from None
-
-
 def dotted(table: Mapping[str, Any], prefix: str = "") -> Settings:
     """Nested tables as one level of dotted keys."""
     settings: Settings = {}
@@ -99,16 +91,8 @@ def _with_base(path: Path) -> Settings:
     return _with_base(CONFIGS / f"{base}.toml") | settings
 
 
-def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
-    for name, field in section.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            yield from _keys(type(field.default), f"{prefix}{name}.")
-        else:
-            yield prefix + name
-
-
 def _validated(settings: Settings, origin: str) -> Config:
-    valid = list(_keys(Config))
+    valid = list(dotted(Config().model_dump()))
     nested: dict[str, Any] = {}
     for key, value in settings.items():
         if key in _FACTS:
@@ -120,14 +104,4 @@ def _validated(settings: Settings, origin: str) -> Config:
             raise JtoolError(f"{origin}: {unknown('config key', key, in_a_section or valid)}")
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
-    try:
-        return Config.model_validate(nested)
-    except ValidationError as error:
-        problems = error.errors()
-        place = problems[0]["loc"][:2]
-        key = ".".join(map(str, place))
-        causes = dict.fromkeys(p["msg"] for p in problems if p["loc"][:2] == place)
-        causes = dict.fromkeys(c.replace("a valid tuple", "a list in [brackets]") for c in causes)
-        cause = ", or ".join(c[0].lower() + c[1:] for c in causes).removeprefix("value error, ")
-        given = f"{key} = {settings[key]!r}: " if key in settings else ""
-        raise JtoolError(f"{origin}: {given}{cause}") from None
+    return validated(Config, nested, origin)

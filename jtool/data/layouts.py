@@ -13,6 +13,7 @@ from jtool.data.io.folders.survey import Survey
 from jtool.data.io.recordings.marks import timetables
 from jtool.data.io.tables import read_sensors
 from jtool.data.io.wear.labelling import load_labels
+from jtool.data.names import named
 from jtool.data.quality.account import tell_faults
 from jtool.data.quality.findings import Finding
 from jtool.data.sensors import Wishes, parse_choices
@@ -80,10 +81,8 @@ def begin(
     earlier: Reading | None,
 ) -> tuple[Dataset, Wishes]:
     """The data set with only its facts, and the sensors that are asked for."""
-    try:
+    with named("--sensor"):
         parse_choices(sensors)
-    except JtoolError as error:
-        raise JtoolError(f"--sensor: {error}") from None
     facts = with_flags(described(_layout(place), place.description), sample_rate, wear_limit)
     dataset = Dataset(
         place.path.name,

@@ -10,12 +10,13 @@ from typing import Any
 
 import jax
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from jtool.config.schema import Config
 from jtool.data.dataset import Facts, Reading
 from jtool.errors import JtoolError
 from jtool.training.checkpoints import load_tree, save_tree
+from jtool.validation import validated
 
 FORMAT = 1
 _LIBRARIES = ("jtool", "jax", "flax", "optax", "orbax-checkpoint", "numpy")
@@ -63,18 +64,14 @@ def load_model(folder: Path, *, trust_code: bool = False) -> tuple[Spec, Params]
     try:
         fields = json.loads(path.read_bytes())
         newer = fields["format"] > FORMAT
-        record = None if newer else _Record.model_validate(fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        raise JtoolError(f"{path} is damaged: {place}: {problem['msg']}") from None
     except (ValueError, KeyError, TypeError) as error:
         raise JtoolError(f"{path} is damaged: {error}") from None
-    if record is None:
+    if newer:
         raise JtoolError(
             f"{path} has format {fields['format']}, but this jtool reads up to format {FORMAT}; "
             "upgrade jtool"
         )
+    record = validated(_Record, fields, f"{path} is damaged")
     if ":" in (encoder := record.spec.config.model.encoder) and not trust_code:
         raise JtoolError(
             f"{folder} uses the encoder {encoder}, and loading it would run that code; "

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from jtool.config.loading import CONFIGS, dotted, find_toml, load_config, overridden, read_toml
+from jtool.config.loading import CONFIGS, dotted, find_toml, load_config, overridden
 from jtool.config.schema import Config
 from jtool.errors import JtoolError, unknown
 from jtool.tasks.catalogue import checked, require_same_task
+from jtool.validation import read_toml, validated
 
 STUDIES = CONFIGS / "studies"
 BASELINE = "No sensors"
@@ -65,10 +65,7 @@ def load_study(source: str | os.PathLike[str]) -> Study:
     fields = read_toml(path)
     if (parent := fields.pop("extends", None)) is not None:
         fields = _merged(read_toml(find_toml(str(parent), STUDIES, "study")), fields)
-    try:
-        return Study.model_validate(fields)
-    except ValidationError as error:
-        raise _explained(path, error) from None
+    return validated(Study, fields, path)
 
 
 def arms(
@@ -130,13 +127,3 @@ def _expanded(variant: Variant, unlabeled: list[str]) -> list[Variant]:
         )
         for tool in unlabeled
     ]
-
-
-def _explained(path: Path, error: ValidationError) -> JtoolError:
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    place = problem["loc"]
-    if problem["type"] == "extra_forbidden":
-        sections: dict[Any, type[BaseModel]] = {"variants": Variant, "cases": Case, "quick": Quick}
-        keys = sections[place[0]].model_fields if len(place) > 1 else Study.model_fields
-        return JtoolError(f"{path}: {unknown('study key', str(place[-1]), keys)}")
-    return JtoolError(f"{path}: {'.'.join(map(str, place))}: {problem['msg']}")

@@ -147,7 +147,7 @@ def test_simulated_tools_do_not_inherit_real_state_boundaries(folder):
     ("toml", "message"),
     [
         ("sample_rate = 5", "did you mean 'sample_rate_hz'"),
-        ("sample_rate_hz = -5", "sample_rate_hz: .*greater than 0"),
+        ("sample_rate_hz = -5", "sample_rate_hz = -5: .*greater than 0"),
         ("wear_limit_mm = nan", "wear_limit_mm"),
         ("wear_limit_mm = true", "wear_limit_mm"),
         ("wear_unit = 'inch'", "wear_unit"),

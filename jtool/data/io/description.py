@@ -1,22 +1,15 @@
 """`dataset.toml`: what a user says outright about a data set."""
 
-import tomllib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    StrictBool,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
+from jtool.data.names import named
 from jtool.data.sensors import parse_choices
-from jtool.errors import JtoolError, unknown
+from jtool.validation import read_toml, validated
 
 FILE_NAME = "dataset.toml"
 STATE_KEYS = ("state_last_cuts", "state_wear_limits_mm")
@@ -29,7 +22,7 @@ _Names = Annotated[tuple[_Name, ...], _OneOrMore]
 _Column = _Name | Annotated[int, Field(ge=1, strict=True)]  # a name, or a place from 1
 
 
-class Description(BaseModel):
+class Description(BaseModel, extra="forbid"):
     """The keys of `dataset.toml`. Those that are also `Facts` come first."""
 
     sample_rate_hz: _Positive | None = None
@@ -59,10 +52,8 @@ class Description(BaseModel):
         for key in STATE_KEYS:
             if (pair := getattr(self, key)) and pair[0] >= pair[1]:
                 raise ValueError(f"{key}: the first number must be below the second")
-        try:
+        with named("sensors"):
             parse_choices(self.sensors or ())
-        except JtoolError as error:
-            raise ValueError(f"sensors: {error}") from None
         if any(pattern.count("{cut}") != 1 for pattern in self.cut_files):
             raise ValueError('cut_files: write {cut} once in each name, as in "T*_{cut}.csv"')
         if self.wear_unit not in (None, "mm"):
@@ -74,7 +65,8 @@ def describe(folders: Iterable[Path]) -> Description:
     """What the `dataset.toml` files of these folders say. A later folder's wins."""
     given: dict[str, Any] = {}
     for path in (folder / FILE_NAME for folder in folders):
-        own = _read(path) if path.is_file() else {}
+        fields = read_toml(path) if path.is_file() else {}
+        own = validated(Description, fields, path).model_dump(exclude_unset=True)
         given |= dict.fromkeys(STATE_KEYS if own.keys() & STATE_KEYS else ()) | own
     return Description(**given)
 
@@ -87,20 +79,3 @@ def matches(path: Path, patterns: Iterable[str]) -> bool:
         if len(last) == len(steps) and all(map(fnmatchcase, last, steps)):
             return True
     return False
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        for key in given:
-            if key not in Description.model_fields:
-                raise unknown("key", key, Description.model_fields)
-        return Description(**given).model_dump(exclude_unset=True)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = f"{first['loc'][0]}: " if first["loc"] else ""
-        raise JtoolError(f"{path}: {place}{first['msg'].removeprefix('Value error, ')}") from None
-    except UnicodeError:
-        raise JtoolError(f"{path}: not UTF-8 text; save it in UTF-8") from None
-    except (OSError, ValueError) as error:
-        raise JtoolError(f"{path}: {error}") from None
