@@ -2,50 +2,47 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 log = logging.getLogger("jtool")
 
 
 @contextmanager
-def without_repeats(said: set[object], gist: Callable[[str], object] = str) -> Iterator[None]:
-    """In the block, log only the messages whose `gist` is not in `said`, and add it."""
+def without_repeats(said: set[object], gist: Callable[[str], object] = str) -> Iterator[list[str]]:
+    """In the block, log only the messages whose `gist` is not in `said`, and add it.
 
-    def is_new(record: logging.LogRecord) -> bool:
-        known = len(said)
-        said.add(gist(record.getMessage()))
-        return len(said) > known
-
-    with _filtered(is_new):
-        yield
-
-
-@contextmanager
-def collected_notes() -> Iterator[list[str]]:
-    """Yield a list that gains each warning that jtool logs in the block. None is said twice."""
+    Yields a list that gains each warning that is logged.
+    """
     notes: list[str] = []
 
-    def keep(record: logging.LogRecord) -> bool:
+    def is_new(record: logging.LogRecord) -> bool:
+        if (key := gist(record.getMessage())) in said:
+            return False
+        said.add(key)
         if record.levelno >= logging.WARNING:
             notes.append(record.getMessage())
         return True
 
-    with without_repeats(set()), _filtered(keep):
-        yield notes
-
-
-@contextmanager
-def _filtered(passes: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
-    log.addFilter(passes)
+    log.addFilter(is_new)
     try:
-        yield
+        yield notes
     finally:
-        log.removeFilter(passes)
+        log.removeFilter(is_new)
+
+
+def collected_notes() -> AbstractContextManager[list[str]]:
+    """Yield a list that gains each warning that jtool logs in the block. None is said twice."""
+    return without_repeats(set())
 
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that no name can steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    """`printable`, with a space for each line end."""
+    return printable(text.replace("\n", " "))
 
 
 @contextmanager

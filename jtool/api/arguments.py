@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from jtool.data.dataset import Dataset, Reading
+from jtool.data.io.tables import table_suffix
 from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
 
@@ -52,8 +53,7 @@ def as_names(names: str | Sequence[str]) -> Sequence[str]:
 
 def new_table(path: PathLike, *, replace: bool) -> Path:
     """`new_file` for a table."""
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
+    table_suffix(Path(path))
     return new_file(path, replace=replace)
 
 

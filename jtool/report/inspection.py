@@ -2,6 +2,7 @@
 
 import textwrap
 
+from jtool.console import one_line
 from jtool.data.inspection import Inspection, ToolSummary
 from jtool.data.quality.findings import summarise
 from jtool.data.quality.omissions import omission_lines
@@ -37,26 +38,21 @@ def describe(inspection: Inspection) -> str:
         padded = [name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
         lines.append("  ".join(padded).rstrip())
     findings = [_entry(kind.capitalize(), line) for kind, line in summarise(inspection.findings)]
-    return "\n".join([_printable(lines[0]), *lines[1:], "", *(findings or ["No faults found."])])
-
-
-def _printable(text: str) -> str:
-    """Control characters in a name must not reach the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "\n".join([one_line(lines[0]), *lines[1:], "", *(findings or ["No faults found."])])
 
 
 def _entry(label: str, text: str) -> str:
     indent = 20
     first, *settings = text.split("\n  ")  # lines for dataset.toml stay whole
     wrapped = textwrap.fill(
-        _printable(first),
+        one_line(first),
         _WIDTH,
         initial_indent=label.ljust(indent),
         subsequent_indent=" " * (indent + 2),
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return "\n".join([wrapped, *(" " * (indent + 4) + _printable(line) for line in settings)])
+    return "\n".join([wrapped, *(" " * (indent + 4) + one_line(line) for line in settings)])
 
 
 def _tool_row(tool: ToolSummary, limit: float | None) -> tuple[str, str, str, str, str, str]:
@@ -65,4 +61,4 @@ def _tool_row(tool: ToolSummary, limit: float | None) -> tuple[str, str, str, st
     )
     samples = "" if tool.samples is None else f"{tool.samples:,}"
     counts = str(tool.measured), str(tool.labelled)
-    return _printable(tool.name), str(tool.cuts), samples, *counts, str(life)
+    return one_line(tool.name), str(tool.cuts), samples, *counts, str(life)

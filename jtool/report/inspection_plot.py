@@ -69,19 +69,14 @@ def plot(inspection: Inspection, dataset: Dataset, path: Path) -> None:
 
 def _examples(inspection: Inspection, dataset: Dataset) -> list[tuple[str, Cut]]:
     """A tool's first and last cut, and one with a fault that can be seen; each with a title."""
-    kinds: dict[tuple[str | None, int | None], set[str]] = {}
-    for finding in inspection.findings:
-        kinds.setdefault((finding.tool, finding.cut), set()).add(finding.kind)
-    faults = {cut: kinds.get((cut.tool, cut.number), set()) for cut in dataset.cuts}
-    readable = [cut for cut in dataset.cuts if "unreadable" not in faults[cut]]
+    found = {finding[:3] for finding in inspection.findings}
+    readable = [cut for cut in dataset.cuts if ("unreadable", cut.tool, cut.number) not in found]
+    faults = {c: [k for k in _WORTH_A_LOOK if (k, c.tool, c.number) in found] for c in readable}
     own = [cut for cut in readable if cut.tool == readable[0].tool]
     chosen = list(dict.fromkeys([own[0], own[-1]]))
-    odd = (c for kind in _WORTH_A_LOOK for c in readable if kind in faults[c] and c not in chosen)
-    chosen += filter(None, [next(odd, None)])
-    notes = {
-        cut: ", ".join(kind for kind in _WORTH_A_LOOK if kind in faults[cut]) for cut in chosen
-    }
-    return [(f"{c.tool} cut {c.number}" + (notes[c] and f": {notes[c]}"), c) for c in chosen]
+    odd = [c for kind in _WORTH_A_LOOK for c in readable if kind in faults[c] and c not in chosen]
+    notes = {cut: ", ".join(faults[cut]) for cut in chosen + odd[:1]}
+    return [(f"{c.tool} cut {c.number}" + (note and f": {note}"), c) for c, note in notes.items()]
 
 
 def _draw_cuts(

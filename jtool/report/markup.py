@@ -2,7 +2,7 @@
 
 import re
 
-from jtool.console import printable
+from jtool.console import one_line
 from jtool.report.summary import Table
 
 _LATEX = {
@@ -22,11 +22,11 @@ _LATEX = {
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", one_line(text))
 
 
 def latex_text(text: str) -> str:
-    return _one_line(text).translate(str.maketrans(_LATEX))
+    return one_line(text).translate(str.maketrans(_LATEX))
 
 
 def markdown(table: Table) -> str:
@@ -47,7 +47,3 @@ def latex(table: Table, caption: str) -> str:
             r"\end{table}",
         ]
     )
-
-
-def _one_line(text: str) -> str:
-    return printable(text.replace("\n", " "))

@@ -6,11 +6,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jtool.data.dataset import FeatureTable
-from jtool.data.io.tables import read_sensors, read_table, write_frame, write_table
+from jtool.data.io.tables import read_sensors, write_frame, write_table
 from jtool.data.sensors import Wishes
 from jtool.errors import JtoolError
 
 NAMES = st.sampled_from(["01", "1.5", "NA", "nan", "=1+1", "'=x", "'", "-x", 'a,"b"', "#1", "刀;2"])
+
+
+def read_table(path):
+    return read_sensors(path, Wishes())[0]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

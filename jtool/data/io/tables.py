@@ -20,11 +20,16 @@ from jtool.errors import JtoolError
 from jtool.paths import atomic
 
 
+def table_suffix(path: Path) -> str:
+    """`.csv` or `.parquet`, the forms in which a table can be written."""
+    if (end := path.suffix.lower()) not in (".csv", ".parquet"):
+        raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
+    return end
+
+
 def write_frame(frame: pl.DataFrame, path: Path) -> None:
     """Write `.csv` or `.parquet`, all or nothing. In a CSV, no name can run as a formula."""
-    end = path.suffix.lower()
-    if end not in (".csv", ".parquet"):
-        raise JtoolError(f"{path}: a table's name must end in .csv or .parquet")
+    end = table_suffix(path)
     try:
         with atomic(path) as partial, partial.open("wb") as file:
             if end == ".parquet":
@@ -36,7 +41,7 @@ def write_frame(frame: pl.DataFrame, path: Path) -> None:
 
 
 def write_table(table: FeatureTable, path: Path) -> None:
-    """Write a feature table, so that `read_table` gives the same names and values."""
+    """Write a feature table, so that `read_sensors` gives the same names and values."""
     write_frame(table_frame(table), path)
 
 
@@ -63,49 +68,52 @@ def is_feature_table(path: Path) -> bool:
     return has_keys and any(re.search(r"\w\.[^\W\d]", name) for name in names)
 
 
-def read_table(path: Path) -> FeatureTable:
-    """Read a feature table, and put its rows in the order of tools and cuts.
-
-    A feature that a sensor lacks is NaN.
-    """
-    return read_sensors(path, Wishes())[0]
-
-
 def read_sensors(path: Path, wishes: Wishes) -> tuple[FeatureTable, Reading, list[LeftOut]]:
-    """`read_table` for the sensors that are asked for, how they were chosen, and what was not."""
-    if path.suffix.lower() == ".xlsx":
-        raise JtoolError(f"{path}: a feature table must be CSV or Parquet; save it as CSV")
-    sheet = None if path.suffix.lower() == ".parquet" else Sheet.open(path)
-    parquet = pl.DataFrame() if sheet else _read_parquet(path)
-    header = sheet.dialect.names if sheet else parquet.columns
+    """The table of the sensors that are asked for, how they were chosen, and what was left out.
+
+    The rows are put in the order of tools and cuts. A feature that a sensor lacks is NaN.
+    """
+    with named(path):
+        if path.suffix.lower() == ".xlsx":
+            raise JtoolError("a feature table must be CSV or Parquet; save it as CSV")
+        if path.suffix.lower() != ".parquet":
+            return table_in(Sheet.open(path), wishes)
+        with scan(path) as (frame, _):
+            whole = frame.collect()
+        return table_in(whole, wishes)
+
+
+def table_in(
+    source: Sheet | pl.DataFrame, wishes: Wishes
+) -> tuple[FeatureTable, Reading, list[LeftOut]]:
+    """`read_sensors` for a text file that is open, or for a frame."""
+    header = source.dialect.names if isinstance(source, Sheet) else source.columns
     tool, cut = find_name("tool", header), find_name("cut", header)
     if tool is None or cut is None:
         raise JtoolError(
-            f"{path}: not a feature table, which needs the columns tool, cut and "
+            "not a feature table, which needs the columns tool, cut and "
             "<sensor>.<feature>; for raw signals, give the folder"
         )
     names = [name if i not in (tool, cut) else "" for i, name in enumerate(header)]
-    places, left_out = _places(names, path)
+    places, left_out = _places(names)
     found = list(dict.fromkeys(sensor for sensor, _ in places))
-    with named(path):
-        reading = Reading(_choose(found, wishes))
+    reading = Reading(_choose(found, wishes))
     chosen = {sensor.column: sensor.name for sensor in reading.sensors}
     left_out += [LeftOut(name, Role.SENSOR.value, True) for name in found if name not in chosen]
     places = {(chosen[s], feature): i for (s, feature), i in places.items() if s in chosen}
     sensors, features = tuple(chosen.values()), tuple(dict.fromkeys(f for _, f in places))
     columns = {tool: pl.String, cut: pl.Int64} | dict.fromkeys(places.values(), pl.Float32)
-    frame = sheet.read(columns) if sheet else _cast(parquet, columns, path)
-    tools = [unescape_formula(name) if sheet else name for name in frame[:, 0]]
-    with named(path):
-        check_size(len(frame) * len(sensors) * len(features))
+    frame = source.read(columns) if isinstance(source, Sheet) else _cast(source, columns)
+    tools = [unescape_formula(name) if isinstance(source, Sheet) else name for name in frame[:, 0]]
+    check_size(len(frame) * len(sensors) * len(features))
     values = np.full((len(frame), len(sensors), len(features)), np.nan, np.float32)
     slots = {feature: i for i, feature in enumerate(features)}
     grid = [sensors.index(s) for s, _ in places], [slots[f] for _, f in places]
     values[:, *grid] = frame[:, 2:].to_numpy()
     if len(tools) > 1 and tools[-1].lower() in ("total", "sum") and tools[-1] != tools[-2]:
-        raise JtoolError(f"{path}: the last row, {tools[-1]!r}, is no tool's cut; remove it")
+        raise JtoolError(f"the last row, {tools[-1]!r}, is no tool's cut; remove it")
     table = FeatureTable(np.array(tools), frame[:, 1].to_numpy(), values, sensors, features)
-    return _in_order(table, path), reading, left_out
+    return _in_order(table), reading, left_out
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
@@ -116,30 +124,25 @@ def as_text(frame: pl.DataFrame) -> pl.DataFrame:
     ).rename(escape_formula)
 
 
-def _read_parquet(path: Path) -> pl.DataFrame:
-    with named(path), scan(path) as (frame, _):
-        return frame.collect()
-
-
-def _cast(frame: pl.DataFrame, columns: Columns, path: Path) -> pl.DataFrame:
+def _cast(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     if frame.is_empty():
-        raise JtoolError(f"{path}: has no rows")
+        raise JtoolError("has no rows")
     cast = []
     for i, kind in columns.items():
         column = frame.to_series(i)
         try:
             values = column.cast(kind)
         except pl.exceptions.PolarsError:
-            raise JtoolError(f"{path}: column {column.name!r} does not hold numbers") from None
+            raise JtoolError(f"column {column.name!r} does not hold numbers") from None
         if kind != pl.Float32 and values.has_nulls():
-            raise JtoolError(f"{path}: column {column.name!r} has an empty cell")
+            raise JtoolError(f"column {column.name!r} has an empty cell")
         if kind == pl.Int64 and column.dtype.is_float() and (values != column).any():
-            raise JtoolError(f"{path}: column {column.name!r} does not hold whole numbers")
+            raise JtoolError(f"column {column.name!r} does not hold whole numbers")
         cast.append(values)
     return pl.DataFrame(cast)
 
 
-def _places(header: Sequence[str], path: Path) -> tuple[dict[tuple[str, str], int], list[LeftOut]]:
+def _places(header: Sequence[str]) -> tuple[dict[tuple[str, str], int], list[LeftOut]]:
     """The column of each pair of a sensor and a feature, and the other columns."""
     places: dict[tuple[str, str], int] = {}
     others = []
@@ -150,9 +153,9 @@ def _places(header: Sequence[str], path: Path) -> tuple[dict[tuple[str, str], in
         elif not (sensor and feature):
             others += [LeftOut(name, "columns that are not named <sensor>.<feature>")] * bool(name)
         elif places.setdefault((sensor, feature), i) != i:
-            raise JtoolError(f"{path}: two columns are named {name!r}")
+            raise JtoolError(f"two columns are named {name!r}")
     if not places:
-        raise JtoolError(f"{path}: no column is named <sensor>.<feature>, such as force_x.rms")
+        raise JtoolError("no column is named <sensor>.<feature>, such as force_x.rms")
     return places, others
 
 
@@ -166,14 +169,14 @@ def _choose(found: list[str], wishes: Wishes) -> tuple[Sensor, ...]:
     return chosen
 
 
-def _in_order(table: FeatureTable, path: Path) -> FeatureTable:
+def _in_order(table: FeatureTable) -> FeatureTable:
     names, tool = np.unique(table.tools, return_inverse=True)
     rank = np.argsort(sorted(range(len(names)), key=lambda i: natural_key(names[i])))
     table = table.take(np.lexsort((table.cuts, rank[tool])))
     repeats = (table.tools[1:] == table.tools[:-1]) & (table.cuts[1:] == table.cuts[:-1])
     if repeats.any():
         row = repeats.argmax()
-        raise JtoolError(f"{path}: cut {table.cuts[row]} of {table.tools[row]} has two rows")
+        raise JtoolError(f"cut {table.cuts[row]} of {table.tools[row]} has two rows")
     spellings: dict[str, str] = {}
     for name in names.tolist():
         other = spellings.setdefault(words(name), name)
@@ -181,7 +184,5 @@ def _in_order(table: FeatureTable, path: Path) -> FeatureTable:
             other != name
             and not np.isin(*(table.cuts[table.tools == n] for n in (name, other))).any()
         ):
-            raise JtoolError(
-                f"{path}: {other!r} and {name!r} seem to be one tool; spell it one way"
-            )
+            raise JtoolError(f"{other!r} and {name!r} seem to be one tool; spell it one way")
     return table

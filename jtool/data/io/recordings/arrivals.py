@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from jtool.console import log
+from jtool.console import log, without_repeats
 from jtool.data.io.folders.places import Place, recording_place, tool_place
 from jtool.data.io.folders.tool import ToolFiles
 from jtool.errors import JtoolError
@@ -59,13 +59,13 @@ def arrivals(path: Path, settle: float, *, once: bool) -> Iterator[Arrived]:
     if once:
         yield _present(seen)
         return
-    last, told_at, trouble = None, -math.inf, ""
+    last, told_at, said = None, -math.inf, set[object]()
     while True:
         try:
             seen.look()
         except JtoolError as error:  # as when a cut has two files while it is being compressed
-            if str(error) != trouble:
-                log.warning("waiting: %s", trouble := str(error))
+            with without_repeats(said):
+                log.warning("waiting: %s", error)
         else:
             now = seen.arrived()
             is_due = not now.recording or time.monotonic() - told_at >= settle

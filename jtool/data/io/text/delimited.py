@@ -257,12 +257,8 @@ def _complaint(cell: str, kind: type[pl.DataType], comma: bool) -> str:
 @contextmanager
 def _stream(path: Path, content: bytes | None) -> Iterator[io.BufferedReader]:
     """A file's bytes, unzipped."""
-    if content is not None:
-        with _explained(path):
-            yield io.BufferedReader(io.BytesIO(content))
-        return
-    is_zipped = path.suffix.lower() == ".gz"
-    with _explained(path), gzip.open(path) if is_zipped else path.open("rb") as stream:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with _explained(path), opener(path, "rb") if content is None else io.BytesIO(content) as stream:
         yield cast(io.BufferedReader, stream)
 
 
