@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Unpack
 from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
+from jtool.data.faults import name_faults
 from jtool.data.io.tables import table_frame, write_frame
 from jtool.data.quality.account import tell_reading
-from jtool.data.quality.screening import name_corrupt_cuts, typical_sizes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,7 +41,7 @@ def feature_table(
         target = target if cluster.is_first() else None
     else:
         table = extract_table(dataset, whole=whole)
-    name_corrupt_cuts(dataset, table, typical_sizes(table.values), "training will leave it out")
+    name_faults(dataset, table)
     frame = table_frame(table)
     if target is not None:
         write_frame(frame, target)

@@ -10,12 +10,12 @@ import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
 from jtool.console import log
+from jtool.data.faults import name_faults
 from jtool.data.io.tables import write_frame
-from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table
-from jtool.tasks.job import name_faults, require_tools
+from jtool.tasks.job import require_tools
 from jtool.tasks.reuse import reading_of, run_features, stored, with_run_facts
 
 
@@ -51,8 +51,7 @@ def predict(
         table = table and table.take(np.isin(table.tools, chosen))
         dataset = replaced(dataset, cuts=cuts, table=table)
     table = run_features(spec, dataset)
-    name_corrupt_cuts(dataset, table, model.typical, "predicted from earlier cuts")
-    name_faults(table)
+    name_faults(dataset, table, model.typical)
     predictions = predict_table(task_of(spec), model, dataset, table)
     if target is not None:
         write_frame(predictions, target)

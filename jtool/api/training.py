@@ -20,7 +20,6 @@ from jtool.runs.folder import save_model
 from jtool.tasks import evaluation, reuse
 from jtool.tasks.catalogue import settings_for
 from jtool.tasks.experiment import Experiment, prepare
-from jtool.tasks.job import name_faults
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,6 @@ def train(
         dataset = dataset_at(data, **options)
         tell_reading(dataset)
         experiment = prepare(resolved, dataset, as_names(test))
-        name_faults(experiment.table)
         if init is not None:
             experiment = reuse.starting_from(experiment, Path(init))
         cuts = ", ".join(f"{tool} ({n} cuts)" for tool, n in experiment.training_cuts.items())

@@ -13,15 +13,15 @@ import numpy as np
 from jtool.api.arguments import PathLike, as_names
 from jtool.console import log, without_repeats
 from jtool.data.dataset import Cut, Dataset
+from jtool.data.faults import name_faults
 from jtool.data.io.facts import with_flags
 from jtool.data.io.folders.places import absolute, tools_place
 from jtool.data.io.recordings.arrivals import File, arrivals
 from jtool.data.io.recordings.following import Follower
-from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.tasks import inference
 from jtool.tasks.catalogue import task_of
-from jtool.tasks.job import Trained, name_faults
+from jtool.tasks.job import Trained
 from jtool.tasks.protocol import CutInput, Prediction
 from jtool.tasks.reuse import (
     reading_of,
@@ -139,8 +139,7 @@ class _Tool:
                 raise  # the tool does not fit the run
             log.warning("cut %d is left out: %s", cut.number, error)
             return None
-        name_corrupt_cuts(dataset, table, self._typical, "predicted from earlier cuts")
-        name_faults(table, gaps=False)
+        name_faults(dataset, table, self._typical, gaps=False)
         return inference.cut_input(self.task, cut.number, table.values[0], signals)
 
     def _fault(self, note: str) -> object:

@@ -8,8 +8,8 @@ import numpy as np
 from jtool.console import progress
 from jtool.data import cache
 from jtool.data.dataset import Cut, Dataset, FeatureTable, Signals
-from jtool.data.faults import length_findings
-from jtool.data.quality.findings import Finding
+from jtool.data.names import same_names
+from jtool.data.quality.table_faults import record_findings
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
 from jtool.features import NAMES
@@ -56,6 +56,11 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
                 rows[i] = row
                 _aligned(row, cuts[i], rows[0].sensors, cuts[0])  # fail now, not an hour on
                 advance(1)
+    return table_of(cuts, [rows[i] for i in range(len(cuts))])
+
+
+def table_of(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> FeatureTable:
+    """The table of these cuts' features, with the sensors in the first cut's order."""
     sensors = rows[0].sensors
     return FeatureTable(
         tools=np.array([cut.tool for cut in cuts]),
@@ -63,7 +68,7 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
         values=np.stack([_aligned(rows[i], cut, sensors, cuts[0]) for i, cut in enumerate(cuts)]),
         sensors=sensors,
         features=NAMES,
-        noticed=tuple(_noticed(cuts, [rows[i] for i in range(len(cuts))])),
+        noticed=tuple(record_findings(cuts, rows)),
     )
 
 
@@ -92,26 +97,13 @@ def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:
             yield Signals(sensors, _aligned(signals, cut, sensors, cuts[0]))
 
 
-def _noticed(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> Iterator[Finding]:
-    lengths: dict[str, dict[int, int]] = {}
-    for cut, row in zip(cuts, rows, strict=True):
-        lengths.setdefault(cut.tool, {})[cut.number] = row.samples
-        if row.missing:
-            words = f"{row.missing:,} values are missing, and are filled in where enough is left"
-            yield Finding("missing values", cut.tool, cut.number, None, words)
-    yield from length_findings(lengths)
-
-
 def _aligned(
     found: Signals | cache.CutFeatures, cut: Cut, sensors: tuple[str, ...], first: Cut
 ) -> np.ndarray:
-    """The cut's rows in the order of `sensors`, matched by name whatever the letter case."""
-    if found.sensors == sensors:
-        return found.values
-    have, want = ([name.casefold() for name in names] for names in (found.sensors, sensors))
-    if sorted(have) != sorted(want) or len(set(have)) < len(have):
+    """The cut's rows in the order of `sensors`, which it must have and no others."""
+    if not same_names(sensors, found.sensors):
         raise JtoolError(
             f"{cut.label} has the sensors {', '.join(found.sensors)}, "
             f"but {first.label} has {', '.join(sensors)}"
         )
-    return found.values[[have.index(name) for name in want]]
+    return Signals(found.sensors, found.values).ordered(sensors)

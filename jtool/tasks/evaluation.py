@@ -6,7 +6,6 @@ import jax
 import numpy as np
 import polars as pl
 
-from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.estimators.scaling import scale
 from jtool.tasks import decisions, pretraining
 from jtool.tasks.catalogue import task_of
@@ -36,7 +35,6 @@ def evaluate(
     experiment: Experiment, model: Trained, baselines: dict[str, pl.DataFrame]
 ) -> Evaluation:
     config, dataset, job = model.spec.config, experiment.dataset, experiment.job
-    name_corrupt_cuts(dataset, experiment.held_out, job.typical, "predicted from earlier cuts")
     task, predictions = task_of(model.spec), experiment.predict(model)
     tools = predictions.group_by("tool", maintain_order=True)
     found = {

@@ -9,24 +9,13 @@ import numpy as np
 
 from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.faults import first_copies, table_findings
-from jtool.data.quality.findings import summarise
-from jtool.data.quality.screening import name_corrupt_cuts, typical_sizes, without_dead_sensors
+from jtool.data.faults import name_faults
+from jtool.data.quality.screening import typical_sizes, without_dead_sensors
+from jtool.data.quality.table_faults import first_copies
 from jtool.errors import JtoolError, unknown
 from jtool.runs.folder import Spec
 from jtool.training.checkpoints import Checkpoint
 from jtool.training.steps import Variables
-
-_HANDLING = {
-    "duplicated cut": "kept, unless it is said to be left out",
-    "truncated": "used as far as it goes, unless it is corrupt",
-    "missing values": "a missing feature is taken to be the training mean",
-    "dead": "taken to be the training mean",
-    "clipped flat": "used as recorded",
-    "clipped": "used as recorded",
-    "duplicated channel": "used twice; pick sensors with --sensor",
-    "gap": "life is counted by cut number",
-}
 
 
 class Split(NamedTuple):
@@ -86,11 +75,11 @@ def require_tools(dataset: Dataset, names: Sequence[str]) -> None:
 
 
 def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection[str]) -> Job:
-    """Drop the held-out tools, then name and drop the others' cuts that cannot be learned from."""
+    """Name the faults, and drop the held-out tools and the cuts that cannot be learned from."""
     held_out = np.isin(table.tools, list(test))
-    table = table.take(~held_out & ~_name_foreign_copies(table, held_out))
-    typical = typical_sizes(table.values)
-    table = table.take(~name_corrupt_cuts(dataset, table, typical, "left out of training"))
+    kept = ~held_out & ~_name_foreign_copies(table, held_out)
+    typical = typical_sizes(table.values[kept])
+    table = table.take(kept & ~name_faults(dataset, table, typical))
     table = replace(table, values=without_dead_sensors(table.values, typical, table.features))
     sound = set(zip(table.tools.tolist(), table.cuts.tolist(), strict=True))
     known = replace(
@@ -100,13 +89,6 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
         table=None if dataset.table is None else table,
     )
     return Job(spec, known, table, typical)
-
-
-def name_faults(table: FeatureTable, *, gaps: bool = True) -> None:
-    """Say what else is wrong with the data, and what a run does about it."""
-    for kind, words in summarise([*table.noticed, *table_findings(table)]):
-        if kind in _HANDLING and (gaps or kind != "gap"):
-            log.warning("%s: %s; %s", kind, words, _HANDLING[kind])
 
 
 def _name_foreign_copies(table: FeatureTable, held_out: np.ndarray) -> np.ndarray:

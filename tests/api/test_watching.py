@@ -172,6 +172,15 @@ def test_a_fault_in_every_cut_is_told_once(run, tool, cuts, caplog):
     assert [caplog.text.count(fault) for fault in ("missing values", "OVER")] == [1, 1]
 
 
+def test_a_lost_sensor_is_called_lost_once(run, tool, cuts, caplog):
+    write(tool, cuts, 1)
+    for number in (2, 3):
+        rows = [b"nan," + row.partition(b",")[2] for row in cuts[number].splitlines(True)[1:]]
+        (tool / f"cut{number}.csv").write_bytes(HEADER + b"".join(rows))
+    assert len(list(jtool.watch(run, tool, once=True, settle=0))) == 3
+    assert caplog.text.count("force_x: is lost") == 1 and "dead" not in caplog.text
+
+
 def test_once_leaves_out_an_open_file_and_a_restart_writes_nothing(run, tool, cuts, caplog):
     write(tool, cuts, 1, 2, 3)
     before = sorted([*tool.parent.rglob("*"), *run.rglob("*")])

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from jtool.data.dataset import FeatureTable
-from jtool.data.faults import first_copies, table_findings
+from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.data.faults import examine, name_faults, table_findings
 from jtool.data.quality.findings import Finding, summarise
-from jtool.data.quality.screening import corrupt_findings
+from jtool.data.quality.table_faults import first_copies
 
 FEATURES = ("mean", "std", "max", "min", "rms")
 
@@ -16,12 +16,16 @@ def table():
     return FeatureTable(tools, cuts, values, ("a", "b", "c"), FEATURES)
 
 
+def whole(table):
+    return Dataset("tools", Facts(), {}, table=table)
+
+
 def found(table):
     return {finding[:4] for finding in table_findings(table)}
 
 
 def test_a_sound_or_empty_table_has_no_findings(table):
-    assert table_findings(table) == corrupt_findings(table) == []
+    assert table_findings(table) == examine(whole(table))[0] == []
     assert table_findings(table.take(np.zeros(12, bool))) == []
 
 
@@ -61,7 +65,21 @@ def test_a_feature_that_a_sensor_never_has_is_no_fault(table):
 def test_a_corrupt_cut_is_named_once_and_leaves_no_gap(table):
     table.values[3, 1:] = 1e30
     assert not found(table)
-    assert [str(f) for f in corrupt_findings(table)] == ["t1 cut 4: huge or missing values in b, c"]
+    assert [str(f) for f in examine(whole(table))[0]] == [
+        "t1 cut 4: huge or missing values in b, c"
+    ]
+
+
+def test_a_cut_of_dead_sensors_is_corrupt_for_an_inspection_as_for_a_run(table):
+    table.values[3, 1:] = 0
+    assert [f.kind for f in examine(whole(table))[0]] == ["corrupt", "dead", "dead"]
+    assert np.flatnonzero(name_faults(whole(table), table)).tolist() == [3]
+
+
+def test_many_corrupt_cuts_are_logged_in_one_line(table, caplog):
+    table.values[:5, 0] = 1e30
+    name_faults(whole(table), table)
+    assert [line[:24] for line in caplog.messages] == ["corrupt: 5 cuts (t1 1-5)"]
 
 
 def test_gaps(table):

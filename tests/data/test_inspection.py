@@ -6,6 +6,7 @@ from jtool.data.layouts import open_dataset
 from jtool.errors import JtoolError
 from jtool.report.inspection import describe
 from jtool.report.inspection_plot import plot
+from tests.data.lab import signals, write_lab
 
 SENSORS = ["a", "b", "$\\x$\x1b[2J", "d", "e"]
 WEAR = "tool,cut,wear_mm\nt,1,0.1\nt,3,0.3\nt,4,0.25\nt,5,0.5\n"
@@ -83,6 +84,16 @@ def test_the_plot_keeps_names_as_text(faulty, tmp_path):
     assert all(text in drawn for text in ("$\\x$", "t cut 9: re-entry", "wear limit"))
     with pytest.raises(JtoolError, match="must end in"):
         plot(inspection, dataset, tmp_path / "cuts.csv")
+
+
+@pytest.mark.parametrize(("first", "usual"), [(True, "Fx, Fy"), (False, "Fx, Fy, Fz")])
+def test_the_sensors_are_those_of_most_cuts_whatever_the_first_has(tmp_path, first, usual):
+    def extra(tool, cut):
+        return {"Fz": signals(100 * tool + cut)["Fx"]} if (tool == cut == 1) == first else {}
+
+    inspection = inspect_dataset(open_dataset(write_lab(tmp_path, extra), strict=False))
+    assert describe(inspection).splitlines()[1].split(maxsplit=1) == ["Sensors", usual]
+    assert [finding[:3] for finding in inspection.findings] == [("unreadable", "tool1", 1)]
 
 
 def test_nothing_readable_is_still_an_inspection(tmp_path):

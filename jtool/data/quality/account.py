@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from jtool.console import log
-from jtool.data.dataset import Dataset
+from jtool.data.dataset import Dataset, Wear
 from jtool.data.io.recordings.continuous import PassCut
 from jtool.data.labels import false_alarms, slips, wear_at
 from jtool.data.quality.findings import Finding, summarise
@@ -67,3 +67,15 @@ def contradicted_wear(dataset: Dataset) -> Iterator[Finding]:
                 f"{mm[row]:.4g} mm does not end the life, since later values are below the limit"
             )
             yield Finding("contradicted wear", tool, int(wear.cuts[row]), None, words)
+
+
+def wear_findings(tool: str, wear: Wear, cuts: np.ndarray) -> Iterator[Finding]:
+    """Those of a tool's `cuts` that were not measured, and wear that goes down."""
+    unmeasured = np.setdiff1d(cuts, wear.cuts)
+    for cut, mm in zip(unmeasured.tolist(), wear_at(wear, unmeasured), strict=True):
+        words = "has no label" if np.isnan(mm) else "its label is interpolated"
+        yield Finding("missing wear", tool, cut, None, f"not measured; {words}")
+    means = wear_at(wear, wear.cuts)
+    for i in np.flatnonzero(np.diff(means) < -1e-9):
+        words = f"goes down from {means[i]:.4g} to {means[i + 1]:.4g} mm"
+        yield Finding("falling wear", tool, int(wear.cuts[i + 1]), None, words)

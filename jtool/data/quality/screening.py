@@ -9,10 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from jtool.console import log
-from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.quality.findings import SPELLED_OUT, Finding, summarise
-
 FACTOR = 100  # times a feature's typical size
 SHARE = 0.25  # of one sensor's features
 
@@ -32,35 +28,6 @@ def corrupt_sensors(values: Any, typical: Any) -> Any:
     missing, count = (expected & xp.isnan(values)).sum(-1), expected.sum(-1)
     mostly_missing = 2 * missing.sum(-1, keepdims=True) > count.sum(-1, keepdims=True)
     return (huge.sum(-1) > SHARE * count) | (mostly_missing & (missing > 0))
-
-
-def name_corrupt_cuts(
-    dataset: Dataset, table: FeatureTable, typical: np.ndarray, consequence: str
-) -> np.ndarray:
-    """Say which rows are corrupt, and return them as a mask."""
-    corrupt = corrupt_sensors(without_dead_sensors(table.values, typical, table.features), typical)
-    findings = corrupt_findings(table, corrupt)
-    if len(findings) > SPELLED_OUT:
-        log.warning("corrupt: %s; %s", summarise(findings)[0][1], consequence)
-    else:
-        labels: dict[object, str] = {(cut.tool, cut.number): cut.label for cut in dataset.cuts}
-        for _, tool, cut, _, words in findings:
-            label = labels.get((tool, cut), f"cut {cut} of {tool}")
-            log.warning("%s is corrupt (%s): %s", label, words, consequence)
-    return corrupt.any(1)
-
-
-def corrupt_findings(table: FeatureTable, corrupt: np.ndarray | None = None) -> list[Finding]:
-    """The cuts with a sensor that is `corrupt`: by default, beside the table's other cuts."""
-    if corrupt is None:
-        corrupt = corrupt_sensors(table.values, typical_sizes(table.values))
-    findings = []
-    for row in np.flatnonzero(corrupt.any(axis=1)):
-        words = f"huge or missing values in {', '.join(np.array(table.sensors)[corrupt[row]])}"
-        findings.append(
-            Finding("corrupt", str(table.tools[row]), int(table.cuts[row]), None, words)
-        )
-    return findings
 
 
 def without_dead_sensors(values: Any, typical: Any, features: Sequence[str]) -> Any:

@@ -1,0 +1,147 @@
+"""The faults that cuts' features, numbers and lengths show, without the raw signals."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from jtool.data.cache import CutFeatures
+from jtool.data.dataset import Cut, FeatureTable
+from jtool.data.quality.findings import Finding, Kind
+
+_EVIDENCE = 4  # different values that must coincide before two things count as copies
+_AT_RAIL = 3  # cuts that must peak at the very same value before it counts as a limit
+_ROUNDING = 1e-5
+_ODD_LENGTH = 4 / 3  # times shorter or longer than the tool's other cuts,
+_ODD_DEVIATIONS = 6  # and this many median deviations from them
+
+
+def feature_findings(table: FeatureTable, typical: np.ndarray) -> Iterator[Finding]:
+    """The faults of cuts that are not corrupt. A feature with a `typical` size is expected."""
+    if len(table.cuts):
+        for check in (_duplicated_cuts, _duplicated_channels, _dead_or_clipped):
+            yield from check(table)
+        yield from _missing_features(table, typical)
+
+
+def first_copies(table: FeatureTable) -> np.ndarray:
+    """For each row, the first row that holds the same recording: itself, unless it is a copy."""
+    rows = table.values.reshape(len(table.cuts), len(table.sensors) * len(table.features))
+    seen: dict[bytes, int] = {}
+    telling = _is_telling(rows)
+    return np.array(
+        [seen.setdefault(row.tobytes(), i) if telling[i] else i for i, row in enumerate(rows)], int
+    )
+
+
+def gap_findings(tools: np.ndarray, cuts: np.ndarray) -> Iterator[Finding]:
+    """Gaps in each tool's rising cut numbers, and tools of one cut."""
+    for tool in dict.fromkeys(tools.tolist()):
+        numbers = cuts[tools == tool].tolist()
+        if len(numbers) == 1:
+            yield Finding("single cut", tool, None, None, "has only one cut")
+        for before, after in pairwise([0, *numbers]):
+            if (first := before + 1) < after:
+                lacking = f"cut {first}" if first == after - 1 else f"cuts {first} to {after - 1}"
+                yield Finding("gap", tool, first, None, f"lacks {lacking}")
+
+
+def record_findings(cuts: Sequence[Cut], rows: Sequence[CutFeatures]) -> Iterator[Finding]:
+    """Missing samples, and an odd length beside the tool's other cuts or, if too few, all cuts."""
+    tools, lengths = np.array([cut.tool for cut in cuts]), np.array([row.samples for row in rows])
+    for tool in dict.fromkeys(tools.tolist()):
+        own = np.flatnonzero(tools == tool)
+        usual = np.median(peers := lengths[own] if len(own) >= 3 else lengths)
+        margin = _ODD_DEVIATIONS * np.median(np.abs(peers - usual))
+        for i, size in zip(own.tolist(), lengths[own], strict=True):
+            if missing := rows[i].missing:
+                words = f"{missing:,} values are missing, and are filled in where enough is left"
+                yield Finding("missing values", tool, cuts[i].number, None, words)
+            if max(size / usual, usual / size) > _ODD_LENGTH and abs(size - usual) > margin:
+                kind: Kind = "truncated" if size < usual else "overlong"
+                words = f"{size:,} samples, where {usual:,.0f} are usual"
+                yield Finding(kind, tool, cuts[i].number, None, words)
+
+
+def at_row(
+    table: FeatureTable, kind: Kind, row: int, words: str, sensor: int | None = None
+) -> Finding:
+    """A finding in the cut of this row."""
+    name = None if sensor is None else table.sensors[sensor]
+    return Finding(kind, str(table.tools[row]), int(table.cuts[row]), name, words)
+
+
+def _is_telling(values: np.ndarray) -> np.ndarray:
+    """Whether the last axis holds enough different numbers not to recur by chance."""
+    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=-1)
+    return (ordered[..., 1:] > ordered[..., :-1]).sum(axis=-1) + 1 >= _EVIDENCE
+
+
+def _duplicated_cuts(table: FeatureTable) -> Iterator[Finding]:
+    for row, first in enumerate(first_copies(table)):
+        if first != row:
+            original = f"{table.tools[first]} cut {table.cuts[first]}"
+            yield at_row(table, "duplicated cut", row, f"the same recording as {original}")
+
+
+def _duplicated_channels(table: FeatureTable) -> Iterator[Finding]:
+    """Copies are neighbours once a cut's sensors are sorted by a sum of their features."""
+    values = np.nan_to_num(table.values, posinf=0, neginf=0)
+    order = np.argsort(np.arcsinh(values).sum(axis=-1), axis=1, kind="stable")
+    ordered = np.take_along_axis(values, order[..., None], axis=1)
+    alike = np.isclose(ordered[:, 1:], ordered[:, :-1], rtol=10 * _ROUNDING, atol=0).mean(axis=-1)
+    live = np.take_along_axis(_is_telling(values) & ~_is_flat(table), order, axis=1)
+    for row, place in np.argwhere((alike > 0.9) & live[:, 1:]):
+        first, copy = sorted(order[row, place : place + 2])
+        yield at_row(table, "duplicated channel", row, f"the same as {table.sensors[first]}", copy)
+
+
+def _feature(table: FeatureTable, name: str) -> np.ndarray:
+    """`[row, sensor]`, NaN if the table has no such feature."""
+    if name in table.features:
+        return table.values[..., table.features.index(name)]
+    return np.full(table.values.shape[:2], np.nan, np.float32)
+
+
+def _is_flat(table: FeatureTable) -> np.ndarray:
+    """`[row, sensor]`: where the signal has no spread, or the same features in all of a tool."""
+    noise = _ROUNDING / 10 * np.nan_to_num(np.abs(_feature(table, "mean")))
+    flat = (_feature(table, "std") <= noise) | (_feature(table, "max") == _feature(table, "min"))
+    flat |= (_feature(table, "variance") == 0) | (_feature(table, "peak_to_peak") == 0)
+    given = np.isfinite(table.values).any(axis=-1)
+    values = np.nan_to_num(table.values)
+    flat |= given & ~values.any(axis=-1)
+    for tool in np.unique(table.tools):
+        own = table.tools == tool
+        if own.sum() >= _EVIDENCE:
+            frozen = (values[own] == values[own][0]).all(axis=(0, 2))
+            flat[own] |= frozen & ~frozen.all() & given[own]  # if all are, the cuts are copies
+    return flat
+
+
+def _dead_or_clipped(table: FeatureTable) -> Iterator[Finding]:
+    """A sensor clips where several cuts, not all of them flat, peak at its very largest value."""
+    flat = _is_flat(table)
+    high, low = _feature(table, "max"), _feature(table, "min")
+    extreme = np.where(np.abs(low) > np.abs(high), low, high)
+    size = np.abs(extreme)
+    at_rail = (size > 0) & (size >= (1 - _ROUNDING / 10) * np.fmax.reduce(size, axis=0))
+    originals = first_copies(table) == np.arange(len(table.cuts))
+    clipped = at_rail & (at_rail[originals].sum(axis=0) >= _AT_RAIL) & (at_rail & ~flat).any(axis=0)
+    for row, sensor in np.argwhere(clipped):
+        kind: Kind = "clipped flat" if flat[row, sensor] else "clipped"
+        yield at_row(table, kind, row, f"at its limit of {extreme[row, sensor]:.4g}", sensor)
+    for row, sensor in np.argwhere(flat & ~clipped):
+        yield at_row(table, "dead", row, "does not change", sensor)
+
+
+def _missing_features(table: FeatureTable, typical: np.ndarray) -> Iterator[Finding]:
+    present = np.isfinite(table.values)
+    expected = present.any(axis=0) | np.isfinite(typical)
+    counts = (expected & ~present).sum(axis=-1)
+    for row, sensor in np.argwhere(counts):
+        is_lost = not present[row, sensor].any()
+        words = "is lost" if is_lost else f"lacks {counts[row, sensor]} feature(s)"
+        yield at_row(table, "missing values", row, words, sensor)
+    for sensor in np.flatnonzero(~expected.any(axis=-1)):
+        yield Finding("dead", None, None, table.sensors[sensor], "has no values in any cut")
