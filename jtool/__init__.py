@@ -8,6 +8,7 @@ from jtool.errors import JtoolError
 if TYPE_CHECKING:
     from jtool.api.data import feature_table, inspect, simulate
     from jtool.api.embedding import Model, export, load
+    from jtool.api.memory import dataset
     from jtool.api.prediction import predict
     from jtool.api.studies import Comparison, compare
     from jtool.api.training import Run, train
@@ -18,6 +19,7 @@ _MODULES = {
     "Model": "embedding",
     "Run": "training",
     "compare": "studies",
+    "dataset": "memory",
     "export": "embedding",
     "feature_table": "data",
     "inspect": "data",
@@ -34,6 +36,7 @@ __all__ = [
     "Model",
     "Run",
     "compare",
+    "dataset",
     "export",
     "feature_table",
     "inspect",

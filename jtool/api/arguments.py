@@ -9,9 +9,12 @@ from typing import TypedDict, Unpack
 from jtool.data.dataset import Dataset, Reading
 from jtool.data.io.tables import table_suffix
 from jtool.data.layouts import open_dataset
+from jtool.data.memory import checksum
+from jtool.data.reopening import reopen
 from jtool.errors import JtoolError
 
 PathLike = str | os.PathLike[str]
+DataLike = PathLike | Dataset  # the latter from `jtool.dataset`
 
 
 class DataOptions(TypedDict, total=False):
@@ -23,18 +26,20 @@ class DataOptions(TypedDict, total=False):
 
 
 def dataset_at(
-    data: PathLike | None,
+    data: DataLike | None,
     *,
     labels: bool = True,
     strict: bool = True,
     earlier: Reading | None = None,
     **options: Unpack[DataOptions],
 ) -> Dataset:
-    """The data set at a path, or else the built-in simulated tools."""
+    """The data set that is given or at a path, or else the built-in simulated tools."""
     if extra := options.keys() - DataOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {extra.pop()!r}")
     if data is not None:
         options["sensors"] = as_names(options.get("sensors", ()))
+        if isinstance(data, Dataset):
+            return reopen(data, labels=labels, strict=strict, earlier=earlier, **options)
         return open_dataset(Path(data), labels=labels, strict=strict, earlier=earlier, **options)
     from jtool.data.simulator import simulated_dataset
 
@@ -44,6 +49,13 @@ def dataset_at(
     if (limit := options.get("wear_limit")) is None:
         return dataset
     return replace(dataset, facts=replace(dataset.facts, wear_limit_mm=limit))
+
+
+def which_data(data: DataLike) -> str:
+    """How a folder of results records its data: by its path, or by its name and contents."""
+    if isinstance(data, Dataset):
+        return f"{data.name}, in memory, with the SHA-256 {checksum(data)}"
+    return str(Path(data).resolve())
 
 
 def as_names(names: str | Sequence[str]) -> Sequence[str]:

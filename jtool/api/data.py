@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
+from jtool.api.arguments import DataLike, DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
 from jtool.data.faults import name_faults
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def feature_table(
-    path: PathLike,
+    path: DataLike,
     out: PathLike | None = None,
     *,
     whole: bool = False,
@@ -27,6 +27,7 @@ def feature_table(
 ) -> "pl.DataFrame":
     """The features of every cut at `path`, as `tool, cut, <sensor>.<feature>…`.
 
+    `path` may also be a `jtool.dataset`.
     They are means over frames of the steady section, or with `whole` those of the whole record.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
     Under `jax.distributed` the processes share the cuts, and the first writes the file.
@@ -49,13 +50,16 @@ def feature_table(
 
 
 def inspect(
-    path: PathLike,
+    path: DataLike,
     plot: PathLike | None = None,
     *,
     replace: bool = False,
     **options: Unpack[DataOptions],
 ) -> "Inspection":
-    """The tools, labels and faults at `path`. `plot` is a new `.png`, `.svg` or `.pdf` file."""
+    """The tools, labels and faults at `path`, which may also be a `jtool.dataset`.
+
+    `plot` is a new `.png`, `.svg` or `.pdf` file.
+    """
     from jtool.data.inspection import inspect_dataset
     from jtool.report import inspection_plot
 

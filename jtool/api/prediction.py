@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
+from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at, new_table
 from jtool.console import log
 from jtool.data.faults import name_faults
 from jtool.data.io.tables import write_frame
@@ -21,7 +21,7 @@ from jtool.tasks.reuse import reading_of, run_features, stored, with_run_facts
 
 def predict(
     run: PathLike,
-    data: PathLike | None = None,
+    data: DataLike | None = None,
     out: PathLike | None = None,
     *,
     tools: str | Sequence[str] = (),
@@ -32,6 +32,7 @@ def predict(
 ) -> pl.DataFrame:
     """A row for each cut of `tools` (by default all) in `data`, with `predictions.csv`'s columns.
 
+    `data` is a path or a `jtool.dataset`; without it, the built-in simulated tools are used.
     `risk` is the accepted chance that a tool wears out within `change_within` cuts.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
     A run with a user's own encoder imports it, and so needs `trust_code`.

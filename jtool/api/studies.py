@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
+from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at, which_data
 from jtool.config.loading import dotted
 from jtool.console import collected_notes, log
 from jtool.data.io.tables import write_frame
@@ -30,7 +30,7 @@ class Comparison:
 
 def compare(
     study: PathLike,
-    data: PathLike | None = None,
+    data: DataLike | None = None,
     *,
     out: PathLike | None = None,
     quick: bool = False,
@@ -55,7 +55,7 @@ def compare(
     folder = Path("runs", name + "-quick" * quick) if out is None else Path(out)
     dataset = dataset_at(data, **options)
     tell_reading(dataset)
-    place = dataset.name if data is None else str(Path(data).resolve())
+    place = dataset.name if data is None else which_data(data)
     request = {"study": name, "data": place, "quick": quick, "settings": overrides}
     request |= {"test": list(as_names(test)), "options": {k: v for k, v in options.items() if v}}
     _require_own(folder, request, seeds)

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import jax
 import polars as pl
 
-from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
+from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
 from jtool.data.io.tables import write_frame
 from jtool.data.quality.account import tell_reading
@@ -36,7 +36,7 @@ class Run:
 
 def train(
     config: PathLike = "rul",
-    data: PathLike | None = None,
+    data: DataLike | None = None,
     *,
     test: str | Sequence[str] = (),
     out: PathLike | None = None,

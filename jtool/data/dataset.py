@@ -134,6 +134,10 @@ class Dataset:
     left_out: tuple[LeftOut, ...] = ()
     errors: tuple[Finding, ...] = ()  # what would have stopped any other use than an inspection
 
+    def __repr__(self) -> str:
+        tools = f"{len(self.tools)} tool(s), {len(self.wear)} with wear"
+        return f"<Dataset {self.name!r}: {tools}, {len(self.numbering[1])} cut(s)>"
+
     @property
     def numbering(self) -> tuple[np.ndarray, np.ndarray]:
         """The tool and the number of every cut."""

@@ -49,22 +49,28 @@ def labelled_names(folder: Path, description: Description) -> list[str]:
 
 
 def load_labels(
-    tools: Sequence[str], places: Mapping[Path, str], description: Description, *, picked: bool
+    tools: Sequence[str],
+    places: Mapping[Path, str],
+    description: Description,
+    *,
+    picked: bool,
+    content: bytes | None = None,
 ) -> Labels:
     """The wear of `tools`, from the files in `places`.
 
     Each place comes with the tool of the files there that name none, or else with "".
     Where the tools were `picked` from a larger data set, the other tools' labels are passed over.
+    With `content`, a table's text, there are no files, and the one place is that table's name.
     """
     labels, origins, strangers = Labels(), dict[str, Path](), dict[str, Path]()
     for folder, stand_in in places.items():
-        for path, owner in _wear_files(folder, description, tools):
+        for path, owner in [(folder, "")] if content else _wear_files(folder, description, tools):
             if not description.wear_files and _is_aside(owner, tools):
                 labels.omitted[path] = ASIDE
                 continue
             if picked and owner and find_name(owner, tools) is None:
                 continue
-            for table in read_wear(path, owner or stand_in, description):
+            for table in read_wear(path, owner or stand_in, description, content):
                 places_of = {name: find_name(name, tools) for name in table.listed}
                 own = {name: tools[i] for name, i in places_of.items() if i is not None}
                 strangers |= dict.fromkeys(table.wear.keys() - own.keys(), path)

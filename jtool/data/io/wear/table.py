@@ -32,10 +32,12 @@ class WearTable(NamedTuple):
     left_out: tuple[LeftOut, ...]
 
 
-def read_wear(path: Path, owner: str, description: Description) -> list[WearTable]:
-    """The tables in one file. `owner` is the tool of a table that names none."""
+def read_wear(
+    path: Path, owner: str, description: Description, content: bytes | None = None
+) -> list[WearTable]:
+    """The tables in a file or its `content`. `owner` is the tool of a table that names none."""
     tables: list[WearTable] = []
-    for sheet, tool in _sheets(path, owner):
+    for sheet, tool in _sheets(path, owner, content):
         with named(sheet.path):
             table = _read_sheet(sheet, tool, description)
         if twice := [name for other in tables for name in other.wear if name in table.wear]:
@@ -54,14 +56,14 @@ def tools_in(path: Path, owner: str, description: Description) -> list[str]:
     return sorted(filter(None, names))
 
 
-def _sheets(path: Path, owner: str) -> Iterator[tuple[Sheet, str]]:
+def _sheets(path: Path, owner: str, content: bytes | None = None) -> Iterator[tuple[Sheet, str]]:
     """Each table in a file, with the tool that it belongs to unless it names its own."""
 
-    def opened(place: Path, content: bytes | None = None) -> Sheet:
+    def opened(place: Path, content: bytes | None) -> Sheet:
         return with_whole_header(replace(Sheet.open(place, content=content), limit=MAX_WEAR_VALUES))
 
     if path.suffix.lower() != ".xlsx":
-        yield opened(path), owner
+        yield opened(path, content), owner
         return
     sheets = read_workbook(path)
     if not sheets:
