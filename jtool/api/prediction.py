@@ -11,6 +11,7 @@ import polars as pl
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at, new_table
 from jtool.console import log
 from jtool.data.io.tables import write_frame
+from jtool.data.quality.account import tell_reading
 from jtool.data.quality.screening import name_corrupt_cuts
 from jtool.errors import JtoolError
 from jtool.tasks.catalogue import task_of
@@ -45,6 +46,7 @@ def predict(
         dataset = dataset_at(data, labels=False, earlier=reading_of(spec), **options)
         log.warning("no true values: %s", error)
     dataset = with_run_facts(spec, dataset)
+    tell_reading(dataset)
     if chosen := as_names(tools):
         require_tools(dataset, chosen)
         cuts, table = tuple(c for c in dataset.cuts if c.tool in chosen), dataset.table

@@ -68,7 +68,10 @@ def watch(
         raise JtoolError(f"{folder} holds tools; watch one of them, such as {example}")
     require_raw_signals(spec)
     require_same_rate(spec, with_flags(spec.facts, sample_rate), here.name)
-    tool, follower = _Tool(trained), Follower(sample_rate, as_names(sensors), reading_of(spec))
+    tool, follower = (
+        _Tool(trained),
+        Follower(sample_rate, as_names(sensors), reading_of(spec), patient=not once),
+    )
 
     def rows() -> Generator[Row, None, None]:
         for arrived in arrivals(here, settle, once=once):

@@ -12,7 +12,7 @@ from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.extraction import cut_features
 from jtool.data.faults import gap_findings, length_findings, table_findings
 from jtool.data.labels import tool_life, wear_at
-from jtool.data.quality.account import contradicted_wear, what_was_read
+from jtool.data.quality.account import doubts, what_was_read
 from jtool.data.quality.findings import Finding
 from jtool.data.quality.omissions import LeftOut
 from jtool.data.quality.screening import corrupt_findings
@@ -78,7 +78,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
             table = _table(readings, findings)
             findings += corrupt_findings(table)
             findings += [finding for finding in table_findings(table) if finding.kind in _COPIES]
-    findings += [*dataset.errors, *contradicted_wear(dataset)]
+    findings += [*dataset.errors, *doubts(dataset)]
     summaries = []
     for tool in dataset.tools:
         own = cuts[tools == tool]

@@ -12,6 +12,7 @@ from jtool.errors import JtoolError
 STATES = ("slight", "medium", "severe")
 _ROUNDING_MM = 1e-9  # wear that equals a limit reaches it, however its mean was rounded
 _SPIKE, _DIP = 1.6, 4  # times above, and times below, the measurements on both sides
+_IN_A_ROW, _ROUNDS = (1, 2, 3), 8
 _SCATTER = 1.25  # times: how far one measurement may lie above the next by chance
 
 
@@ -63,20 +64,36 @@ def false_alarms(mm: np.ndarray, limit_mm: float) -> np.ndarray:
 
 
 def slips(wear: Wear) -> np.ndarray:
-    """`[measurement, edge]`: the lone values that those around them contradict.
+    """`[measurement, edge]`: the few values that those around them contradict.
 
     Such a value, as from a slipped decimal mark, is treated as if it had not been measured.
     """
     found = np.zeros(wear.mm.shape, bool)
     for edge, slipped in zip(wear.mm.T, found.T, strict=True):
-        known = ~np.isnan(edge)
-        mm = edge[known]
-        before, after = _later(mm, -1), _later(mm, 1)
-        spike = (mm > _SPIKE * np.maximum(np.nan_to_num(before), after)) & ~(mm <= _later(mm, 2))
-        spike &= ~(before > _SPIKE * after)  # else it is the next value that is wrong
-        before[np.roll(spike, 1)] = np.nan
-        slipped[known] = spike | (_DIP * mm < np.minimum(before, np.nan_to_num(after, nan=np.inf)))
+        slipped |= (edge == 0) & (np.fmax.accumulate(edge) > 0)  # a 0 that stands for no value
+        for _ in range(_ROUNDS):  # one slip can hide another beside it
+            rows = np.flatnonzero(~np.isnan(edge) & ~slipped)
+            odd = next(filter(np.any, (_spikes(edge[rows], count) for count in _IN_A_ROW)), None)
+            if odd is None:
+                before, after = _later(edge[rows], -1), _later(edge[rows], 1)
+                slipped[rows] = _DIP * edge[rows] < np.minimum(
+                    before, np.nan_to_num(after, nan=np.inf)
+                )
+                break
+            slipped[rows] = odd
     return found
+
+
+def _spikes(mm: np.ndarray, count: int) -> np.ndarray:
+    """The values that stand, `count` in a row, far above those on both sides."""
+    least = np.min([_later(mm, i) for i in range(count)], axis=0)
+    before, after, then = _later(mm, -1), _later(mm, count), _later(mm, count + 1)
+    starts = (least > _SPIKE * np.maximum(np.nan_to_num(before), after)) & ~(least <= then)
+    starts &= ~(before > _SPIKE * after)  # else it is the value after them that is wrong
+    starts &= (count == 1) | (
+        least > _later(mm, 2 * count)
+    )  # more must speak against than for them
+    return np.any([_later(starts, -i) == 1 for i in range(count)], axis=0)
 
 
 def remaining_life(life: int, cuts: np.ndarray) -> np.ndarray:
@@ -117,7 +134,9 @@ def require_wear_limit(dataset: Dataset) -> float:
 
 def _later(mm: np.ndarray, steps: int) -> np.ndarray:
     """The measurement `steps` after each, or NaN where there is none."""
-    return np.pad(mm.astype(float), 2, constant_values=np.nan)[2 + steps :][: len(mm)]
+    return np.pad(mm.astype(float), abs(steps), constant_values=np.nan)[abs(steps) + steps :][
+        : len(mm)
+    ]
 
 
 def _complete(wear: Wear) -> Wear:

@@ -127,7 +127,9 @@ def _draw_passes(panel: "SubFigure", passes: list[PassCut], rate: float | None) 
         for cut in passes:
             colour = ("tab:green", "tab:orange")[cut.number % 2]
             axes.axvspan(cut.start * scale, cut.stop * scale, color=colour, alpha=0.2, linewidth=0)
-        axes.margins(x=0)
+        low, high = np.nanquantile(np.append(envelope, 0), [0.1, 0.9])  # corrupt values aside
+        shown_range = np.clip(axes.get_ylim(), 3 * low - 2 * high - 1e-9, 3 * high - 2 * low + 1e-9)
+        axes.set(xmargin=0, ylim=shown_range if high > low else None)
         _name_row(axes, sensor)
     named = passes[:: -(-len(passes) // _NUMBERED_PASSES)]
     middles = [(cut.start + cut.stop) / 2 * scale for cut in named]

@@ -98,7 +98,7 @@ def require_labels(config: Config, dataset: Dataset) -> None:
     if not dataset.wear:
         raise JtoolError(
             f"{dataset.name} has no wear labels; put them in wear.csv (tool,cut,wear_mm) "
-            "or in a <tool>_wear.csv for each tool"
+            "or in a <tool>_wear.csv for each tool, or name their `wear_files` in dataset.toml"
         )
     if task_of(config).depends_on_limit(dataset.facts):
         require_wear_limit(dataset)

@@ -72,7 +72,7 @@ FILES = [
     "tool1.csv",
     "calibration/cal1.csv",
     "backup/cut1.csv",
-    "tool1_copy/cut1.csv",
+    "tool1_copy/cut1.csv tool1_v2/cut1.csv",
     "hammer/tap1.csv",
     "hammer/response.csv",
     "results/fold1.csv",

@@ -38,6 +38,7 @@ def test_a_sensor_does_not_vanish(tmp_path, name, values):
         ("flank_wear_mm", lambda cut: cut + NOISE),
         ("wear_estimate", lambda cut: cut + np.sqrt(STEPS)),
         ("y", lambda cut: cut + 0 * STEPS),
+        ("cuts_left", lambda cut: -cut - np.sqrt(STEPS)),
         ("coolant", lambda cut: STEPS // 9 % 2),
         ("relative time", lambda cut: np.sqrt(STEPS)),
     ],
@@ -73,6 +74,26 @@ def test_a_clock_in_one_file_only_shifts_no_sensor(tmp_path, firsts):
         save(tmp_path / f"t/{cut}.csv", {"first": first} | signals(), header=False)
     with pytest.raises(JtoolError, match="column 1 counts like a clock in"):
         sensors_of(tmp_path, sample_rate=1)
+
+
+def test_a_unix_clock_without_a_name_takes_no_sensors_number(tmp_path):
+    save(tmp_path / "t/1.csv", {"t": (1.7e9 + STEPS / 1000).round(3)} | signals(), header=False)
+    assert sensors_of(tmp_path) == ("sensor_1", "sensor_2")
+
+
+def test_a_channel_that_is_alive_in_one_file_is_asked_about(tmp_path):
+    write_lab(tmp_path, lambda *place: {"AE": NOISE * (place == (2, 3))})
+    with pytest.raises(JtoolError, match=r"tool2.cut3\.csv: AE holds a signal") as error:
+        sensors_of(tmp_path)
+    say(tmp_path, offered(error)[1])
+    assert sensors_of(tmp_path) == ("Fx", "Fy", "AE")
+
+
+def test_a_sensor_keeps_its_unit(tmp_path):
+    for cut, unit in enumerate(["N", "kN"], 1):
+        save(tmp_path / f"t/{cut}.csv", {"Fx": [unit, "1.5"], "Fy": [unit, "2.5"]})
+    with pytest.raises(JtoolError, match="has Fx in kN"):
+        sensors_of(tmp_path)
 
 
 def test_a_dead_channel_without_a_name_keeps_the_others_in_their_places(tmp_path):

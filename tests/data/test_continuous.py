@@ -38,10 +38,18 @@ def spans_of(dataset):
 
 
 @pytest.mark.parametrize(
-    "name", ["T1/log.csv", "T1/T1.csv", "T1/2024-05-17_10-15.csv", "T1.csv", "t01_signals.csv"]
+    "name",
+    [
+        "T1/log.csv",
+        "T1/T1.csv",
+        "T1/2024-05-17_10-15.csv",
+        "T1.csv",
+        "t01_signals.csv",
+        "logs/T1.csv",
+    ],
 )
 def test_a_recording_is_known_by_its_place(root, name):
-    other = name.replace("1", "2", 1) if "/T1" not in name else "T2/T2.csv"
+    other = name.replace("1", "2", 1) if name != "T1/T1.csv" else "T2/T2.csv"
     paths = [save(root / own, SIGNALS) for own in (name, other)]
     dataset = open_dataset(root)
     assert (list(cuts_of(dataset).values()), list(dataset.wear)) == ([[1, 2, 3]] * 2, ["T1"])
@@ -63,6 +71,8 @@ def test_every_format_is_split_alike(root, name, monkeypatch):
         ({"cutting": np.int8(NUMBER > 0)}, ""),
         ({"in_cut": NUMBER > 0}, ""),
         ({"pass_no": NUMBER}, ""),
+        ({"cut": NUMBER - (NUMBER == 0)}, ""),
+        ({"cutting": 5 * ((NUMBER > 0) & (ROWS != 900)) + np.sin(ROWS) / 9}, ""),
         ({"cut": np.maximum.accumulate(NUMBER), "is_cutting": np.int8(NUMBER > 0)}, ""),
         ({"M3": 5 * (NUMBER > 0), "VB": NUMBER / 10}, 'cutting_column = "M3"'),
     ],
@@ -117,11 +127,38 @@ def test_passes_that_disagree_with_the_labels_stop_all_but_inspect(root, cuts):
     save(root / "T1.csv", SIGNALS)
     save(root / "wear.csv", {"tool": "T1", "cut": cuts, "wear_mm": 0.1})
     for labels in (True, False):
-        with pytest.raises(JtoolError, match=f"has 3 passes .* up to cut {cuts[-1]}") as error:
+        with pytest.raises(
+            JtoolError, match=f"passes up to cut 3 .* up to cut {cuts[-1]}"
+        ) as error:
             open_dataset(root, labels=labels)
     assert "pass count" in [finding.kind for finding in jtool.inspect(root).findings]
     say(root, offered(error)[0])
     assert cuts_of(open_dataset(root)) == {"T1": [1, 2, 3]}
+
+
+def test_a_numbered_file_with_many_passes_is_asked_about(root):
+    save(root / "T1/rec_001.csv", {name: np.tile(row, 2) for name, row in SIGNALS.items()})
+    (root / "wear.csv").unlink()
+    with pytest.raises(JtoolError, match="is named as cut 1, but holds 6 passes") as error:
+        open_dataset(root)
+    for line, count in zip(offered(error), (6, 1), strict=True):
+        (root / "dataset.toml").write_text(line)
+        assert len(open_dataset(root).cuts) == count
+
+
+def test_an_air_cut_does_not_shift_sparse_labels(root):
+    load = np.tile(20.0 * (NUMBER > 0), 2) * np.where(np.arange(16_000) < 3000, 0.15, 1)
+    save(root / "T1.csv", {"Fx": np.random.default_rng(0).normal(0, 1 + load)})
+    save(root / "wear.csv", {"tool": "T1", "cut": [1, 5], "wear_mm": 0.1})
+    with pytest.raises(JtoolError, match="passes up to cut 6"):
+        open_dataset(root)
+    assert ("faint pass", "T1", 1) in [finding[:3] for finding in jtool.inspect(root).findings]
+
+
+def test_a_recording_of_several_tools_is_refused(root):
+    save(root / "T1.csv", SIGNALS | {"tool": 1 + (ROWS > 2700)})
+    with pytest.raises(JtoolError, match="column of tools changes"):
+        open_dataset(root)
 
 
 def test_the_plot_shows_the_passes(root):

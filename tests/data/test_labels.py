@@ -74,6 +74,9 @@ def test_one_slipped_decimal_changes_neither_life_nor_wear(factor, edges):
         ([0.28, 0.31, 0.2, 0.33], 1),  # the odd one is the third
         ([0.05, 0.06, 0.9], 2),  # a breakage, which nothing contradicts
         ([0.05, 0.6, 0.07], None),
+        ([0.05, 0.08, 1.1, 0.14, 1.7, 0.2, 0.29, 0.32], 7),
+        ([0.05, 0.08, 1.1, 1.4, 0.17, 0.2, 0.29, 0.32], 7),
+        ([0.05, 0, 0, 0.2, 0, 0, 0.35], 5),  # zeros for no value
     ],
 )
 def test_a_lone_value_ends_a_life_unless_later_ones_contradict_it(mm, life):

@@ -163,8 +163,11 @@ def test_known_sensors_pick_columns_by_name_or_else_name_them(read):
 
 def test_blocks_join_up_and_keep_line_numbers(read, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 100)
-    text = "a,b\n" + "".join(f"{i % 7}.5,{-i}\n" for i in range(150))
-    assert read(text).values.tolist() == [[i % 7 + 0.5 for i in range(150)], [*range(0, -150, -1)]]
+    text = "a,b\n" + "".join(f"{i % 7}.5,{-i % 9}\n" for i in range(150))
+    assert read(text).values.tolist() == [
+        [i % 7 + 0.5 for i in range(150)],
+        [-i % 9 for i in range(150)],
+    ]
     with pytest.raises(JtoolError, match="line 152, column 2"):
         read(text + "1,x\n")
 

@@ -34,6 +34,7 @@ def add(root, *names):
         (["tool4/cut1.dat", "tool4/cut2.dat"], {"tool4": [1, 2]}),
         (["tool4/Result_1.csv", "tool4/Result_2.csv"], {"tool4": [1, 2]}),
         (["spare/cut1.csv"], {"spare": [1]}),
+        (["tool4/cut1/data.csv", "tool4/cut2/data.csv"], {"tool4": [1, 2]}),
     ],
 )
 def test_cuts_are_found_with_their_own_numbers(lab, names, changed):
@@ -63,6 +64,12 @@ def test_dates_sizes_and_tools_in_a_lone_name_count_no_cuts(tmp_path, name, numb
         (["tool4/run1_007.csv"], [{"tool4": [1]}, {"tool4": [7]}]),
         (["tool1/day2/cut1.csv"], [{}, {}]),
         (["hammer/tap1.csv"], [{"hammer": [1]}, {}]),
+        (["tool1/6.csv"], [{"tool1": [1, 2, 3, 6]}, {}]),
+        (["tool1/tool2_cut6.csv"], [{"tool1": [1, 2, 3, 6]}, {}]),
+        (["tool1/spare/cut6.csv"], [{"tool1": [1, 2, 3, 6]}, {}]),
+        (["tool1_v2/cut1.csv"], [{"tool1_v2": [1]}, {}]),
+        (["tool4/1_0930.csv"], [{"tool4": [1]}, {"tool4": [930]}]),
+        ([f"tool4/cut{n}_{kind}.csv" for n in (1, 2) for kind in "ab"], [{"tool4": [1, 2]}] * 2),
     ],
 )
 def test_each_line_that_an_error_offers_gives_its_reading(lab, names, readings):
@@ -71,6 +78,17 @@ def test_each_line_that_an_error_offers_gives_its_reading(lab, names, readings):
     for line, changed in zip(offered(error), readings, strict=True):
         (lab / "dataset.toml").write_text(f"sample_rate_hz = 1000\n{line}")
         assert cuts_of(open_dataset(lab)) == CLEAN | changed
+
+
+def test_tools_with_a_word_like_air_need_no_labels(tmp_path):
+    add(tmp_path, "air_cooled1/cut1.csv", "air_cooled2/cut1.csv")
+    assert open_dataset(tmp_path).tools == ("air_cooled1", "air_cooled2")
+
+
+def test_tools_are_labelled_by_one_measure(lab):
+    save(lab / "tool3_wear.csv", {"cut": [1], "VB_max_mm": [0.1]})
+    with pytest.raises(JtoolError, match="different measures"):
+        open_dataset(lab)
 
 
 def test_files_with_only_dates_are_not_numbered_by_them(tmp_path):

@@ -32,6 +32,11 @@ def read(tmp_path):
         ("cut,wear_um_edge1\n1,100\n2,-\n3,250\n", "mm"),
         ("cut,x\n1,100\n3,250\n", "um"),
         ("1,100\n3,250\n", "um"),
+        ("cut,flute_1 (10^-3 mm)\n1,100\n3,250\n", "mm"),
+        ("cut,VB (x0.01 mm)\n1,10\n3,25\n", None),
+        ("cut,wear in 1/100 mm\n1,10\n3,25\n", None),
+        ("cut,VB [inch]\n1,0.003937007874\n3,0.009842519685\n", "mm"),
+        ("cut,wear_land_length_mm\n1,0.1\n3,0.25\n", None),
         ("t,1,0.1\nt,3,0.25\n", "mm"),
         ("cut,feed,time,wear,remarks\n1,9,5,0.1,new\n3,9,15,0.25,\n", "mm"),
     ],
@@ -73,7 +78,9 @@ def test_no_other_column_is_averaged_into_the_wear(read, wear, other):
         ("wear_mm,wear_um", [["wear_mm"], ["wear_um"]]),
         ("wear_mm,wear_camera_mm", [["wear_mm"], ["wear_camera_mm"]]),
         ("VB1,VBmax1,VB2,VBmax2", [["VB1", "VB2"], ["VBmax1", "VBmax2"]]),
-        ("a_mm,b_mm", [["a_mm"], ["b_mm"]]),
+        ("a_mm,b_mm", [["a_mm"], ["b_mm"], ["a_mm", "b_mm"]]),
+        ("VB_p50,VB_p95", [["VB_p50"], ["VB_p95"]]),
+        ("VB_mean,VBmax1,VBmax2", [["VB_mean"], ["VBmax1", "VBmax2"]]),
     ],
 )
 def test_of_two_measures_the_user_picks_one_by_the_offered_line(read, header, lines):

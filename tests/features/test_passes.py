@@ -70,6 +70,15 @@ RECORDINGS = {
     "a dropout in a pass": lambda: changed(vibration(), 3000, 4500, np.nan),
     "a dropout in a pause": lambda: changed(vibration(), 40_000, 45_000, np.nan),
     "a corrupt pass": lambda: changed(vibration(), 2000, 8000, 1e30 * noise(2, 6000)),
+    "a current that clips": lambda: np.minimum(
+        1 + LOAD * (6 + TIME / 9) * (1 + 0.03 * noise()) + 0.02 * noise(seed=1), 10
+    ),
+    "a dip in each pass": lambda: vibration(
+        3 * LOAD * np.where(LOAD.cumsum() % 6000 // 1200 == 2, 0.25, 1)
+    ),
+    "a long rapid move that one sensor feels": lambda: np.vstack(
+        [vibration(), vibration(changed(LOAD, 40_000, 42_000, 1), 1)]
+    ),
     "integer counts": lambda: (vibration() + 2048).astype(np.int16),
 }
 
@@ -102,6 +111,20 @@ def test_a_recording_that_never_changes_has_no_passes(values):
     assert find_passes(values, RATE).shape == (0, 2)
 
 
+@pytest.mark.parametrize(
+    ("lengths", "pause", "rate"),
+    [
+        ([3000] * 4 + [40_000] + [3000] * 4, 2000, RATE),
+        ([200] * 10, 80, 10),
+        ([500] * 5, 100_000, RATE),
+    ],
+    ids=["one long pass", "a slow log", "nearly all idle"],
+)
+def test_passes_are_found_with(lengths, pause, rate):
+    load, true = shop(lengths, [pause] * (len(lengths) + 1))
+    assert_found(find_passes(vibration(load), rate), true)
+
+
 def test_pauses_within_a_pass_can_be_bridged():
     load, true = shop([2000] * 6, [3000, 1000, 1000, 5000, 1000, 1000, 3000])
     assert_found(find_passes(vibration(load), RATE), true)
@@ -127,7 +150,7 @@ def test_each_real_tool_gives_a_pass_for_each_of_its_records(real_data):
     dataset = open_dataset(real_data / "nasa_milling")
     for tool in dataset.tools:
         records = [cut.read().values for cut in dataset.cuts if cut.tool == tool]
-        records = records[tool == "case12" :]  # whose first is no recording of a cut
+        records = records[tool in ("case02", "case12") :]  # whose first ones are corrupt
         ends = np.cumsum([record.shape[1] for record in records])
         middles = find_passes(np.hstack(records), 250).mean(axis=1)
         assert np.searchsorted(ends, middles).tolist() == list(range(len(records))), tool

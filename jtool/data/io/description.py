@@ -48,7 +48,7 @@ class Description(BaseModel):
     wear_columns: Annotated[tuple[_Column, ...], _OneOrMore] = ()
     tool_column: _Column | None = None
     cut_column: _Column | None = None
-    cutting_column: _Name | None = None
+    cutting_column: str | None = None
     shortest_pause_s: _Positive | None = None
     passes: dict[str, _CutNumber] = {}
 

@@ -12,6 +12,7 @@ from jtool.data.dataset import Cut, Dataset, Reading
 from jtool.data.io.columns.decision import Columns, columns_of
 from jtool.data.io.columns.rates import same_rate
 from jtool.data.io.description import Description
+from jtool.data.io.folders.cut_names import pattern_of
 from jtool.data.io.folders.survey import Survey, recording_name
 from jtool.data.io.formats import open_recording
 from jtool.data.io.recordings.continuous import LongFile, PassCut
@@ -19,9 +20,11 @@ from jtool.data.io.recordings.marks import Timetable
 from jtool.data.io.signals import FileCut
 from jtool.data.names import find_name, form, look_up
 from jtool.data.quality.findings import Finding
+from jtool.data.quality.omissions import LeftOut
 from jtool.data.sensors import Wishes
 from jtool.errors import Ambiguous, JtoolError, ambiguous
 
+_FEW_FILES, _FEW_PASSES = 3, 4
 _PEEKS = 5  # first files that are tried, in case some are damaged, and others that may be looked at
 
 
@@ -85,6 +88,25 @@ def long_file(
     return LongFile(path, columns, rate, cutting, pause, timetable)
 
 
+def require_single_cuts(tools: list[dict[int, Path]], dataset: Dataset, columns: Columns) -> None:
+    """Where every tool has only a few numbered files, those may be recordings, as `log_1.csv`."""
+    if not 0 < max(map(len, tools)) <= _FEW_FILES:
+        return
+    number, path = next(iter(max(tools, key=len).items()))
+    rate = dataset.facts.sample_rate_hz or columns.wishes.earlier.sample_rate_hz
+    try:
+        passes = len(LongFile(path, columns, rate).cuts(""))
+    except JtoolError:
+        return
+    if passes > _FEW_PASSES:
+        raise ambiguous(
+            f"{path} is named as cut {number}, but holds {passes} passes. Is it a whole tool's "
+            "recording, or one cut?",
+            ("recordings", [pattern_of(path, number).replace("{cut}", "*")]),
+            ("cut_files", pattern_of(path, number)),
+        )
+
+
 def with_cuts(
     dataset: Dataset,
     survey: Survey,
@@ -97,6 +119,8 @@ def with_cuts(
     """Add every tool's cuts. Unless `strict`, a recording that cannot be split is only noted."""
     paths = [path for own in survey.tools.values() for path in own.paths]
     dataset, columns = with_columns(dataset, paths, wishes, strict=strict)
+    if isinstance(columns, Columns) and not (description.cut_files or survey.recordings):
+        require_single_cuts([own.cuts for own in survey.tools.values()], dataset, columns)
     recordings = {tool: own.recording for tool, own in survey.tools.items() if own.recording}
     passes: dict[str, Sequence[Cut]] = {}
     errors = []
@@ -126,7 +150,12 @@ def with_cuts(
         description.shortest_pause_s or 0.0,
         dataset.facts.sample_rate_hz,
     )
-    return replace(dataset, cuts=tuple(cuts), reading=reading, errors=tuple(errors))
+    strangers = (name for name in timetables if look_up(name, recordings) is None)
+    unused = (LeftOut(name, "passes of tools without a recording") for name in strangers)
+    left_out = (*dataset.left_out, *unused)
+    return replace(
+        dataset, cuts=tuple(cuts), reading=reading, left_out=left_out, errors=tuple(errors)
+    )
 
 
 def miscounted(
@@ -134,22 +163,26 @@ def miscounted(
 ) -> dict[str, Ambiguous]:
     """The error for each recording whose passes are more or fewer than its labels say.
 
-    Where wear was measured only every few cuts, fewer than that many may follow the last row.
+    Where wear was measured only every few cuts, fewer than that many may follow the last row,
+    unless one of the passes is so faint that it may be none.
     """
     last = {cut.tool: cut for cut in dataset.cuts if isinstance(cut, PassCut)}
+    faint = {cut.tool for cut in dataset.cuts if isinstance(cut, PassCut) and cut.faint}
     errors = {}
     for tool, cut in last.items():
         if (given := look_up(tool, description.passes)) is not None:
             expected, slack = given, 1
             source = f"dataset.toml says {expected}"
         elif tool in listed:
-            expected, slack = listed[tool][-1], np.diff(listed[tool], prepend=0).max()
+            expected, spacing = listed[tool][-1], np.median(np.diff(listed[tool], prepend=0))
+            slack = 1 if tool in faint else spacing
             source = f"its labels run up to cut {expected}"
         else:
             continue
         if not expected <= cut.number < expected + max(slack, 1):
             errors[tool] = ambiguous(
-                f"{cut.source.file.path} has {cut.number} passes ({cut.how}), but {source}. "
+                f"{cut.source.file.path} has passes up to cut {cut.number} ({cut.how}), "
+                f"but {source}. "
                 "`jtool inspect --plot FILE` draws them. If they are wrong, give their times in "
                 "passes.csv, or a `cutting_column` or `shortest_pause_s`. Are they right?",
                 (f"passes.{json.dumps(tool, ensure_ascii=False)}", cut.number),

@@ -145,9 +145,9 @@ def _places(header: Sequence[str], path: Path) -> tuple[dict[tuple[str, str], in
     others = []
     for i, name in enumerate(header):
         sensor, _, feature = name.rpartition(".")
-        if role_by_name(sensor) == Role.LABEL:
-            others.append(LeftOut(name, Role.LABEL.value))
-        elif not (sensor and feature):
+        if role := role_by_name(sensor):
+            others.append(LeftOut(name, role.value))
+        elif not (sensor and feature) or re.search(r" \d+\.\d", name):
             others += [LeftOut(name, "columns that are not named <sensor>.<feature>")] * bool(name)
         elif places.setdefault((sensor, feature), i) != i:
             raise JtoolError(f"{path}: two columns are named {name!r}")

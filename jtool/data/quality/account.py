@@ -11,6 +11,7 @@ from jtool.data.labels import false_alarms, slips, wear_at
 from jtool.data.quality.findings import Finding, summarise
 from jtool.data.quality.omissions import listed, omission_lines
 
+_JUMP = 5  # times the measurement before
 _MOST = 30  # entries in a line of the log; `inspect` shows all
 
 
@@ -50,18 +51,25 @@ def tell_faults(dataset: Dataset) -> None:
     for name, reason, routine in omission_lines(dataset.left_out, _MOST):
         if not routine:
             log.warning("left out %s: %s", name, reason)
-    for kind, words in summarise(contradicted_wear(dataset)):
+    for kind, words in summarise(doubts(dataset)):
         log.warning("%s: %s", kind, words)
 
 
-def contradicted_wear(dataset: Dataset) -> Iterator[Finding]:
-    """The measurements that are not believed."""
+def doubts(dataset: Dataset) -> Iterator[Finding]:
+    """The measurements that are not believed or may be wrong, and passes that may be none."""
+    for cut in dataset.cuts:
+        if isinstance(cut, PassCut) and cut.faint:
+            words = "far weaker than its neighbours; if it is no cut, give the times in passes.csv"
+            yield Finding("faint pass", cut.tool, cut.number, None, words)
     limit = dataset.facts.wear_limit_mm
     for tool, wear in dataset.wear.items():
         for row, edge in np.argwhere(slips(wear)):
             words = f"{wear.mm[row, edge]:.4g} mm fits neither side, and is taken as not measured"
             yield Finding("contradicted wear", tool, int(wear.cuts[row]), None, words)
         mm = wear_at(wear, wear.cuts)
+        if limit and len(mm) > 2 and mm[-1] > max(_JUMP * mm[-2], limit):
+            words = f"jumps from {mm[-2]:.4g} to {mm[-1]:.4g} mm, which is taken for a breakage"
+            yield Finding("jumping wear", tool, int(wear.cuts[-1]), None, words)
         for row in np.flatnonzero(false_alarms(mm, limit)) if limit else ():
             words = (
                 f"{mm[row]:.4g} mm does not end the life, since later values are below the limit"

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 Kind = Literal[
     "unreadable",
     "pass count",
+    "faint pass",
     "corrupt",
     "duplicated cut",
     "truncated",
@@ -22,6 +23,7 @@ Kind = Literal[
     "single cut",
     "missing wear",
     "contradicted wear",
+    "jumping wear",
     "falling wear",
 ]
 SPELLED_OUT = 4  # findings of a kind and a sensor; more are summed up

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from jtool.features.passes.blocks import Overview
-from jtool.features.passes.count import rough_passes
+from jtool.features.passes.count import Count, count_passes
 from jtool.features.passes.edges import exact_edges
 
 __all__ = ["PassFinder", "find_passes"]
 
+_SLOW = 200  # Hz; a controller's log has few samples in a pass
 _MARGIN = 0.03  # of a pass's length: the idle time that is kept on each side of it
 
 
@@ -33,17 +34,20 @@ def find_passes(
     >>> find_passes(noise * loudness, sample_rate=1000).round(-3).tolist()
     [[1000, 9000], [11000, 19000], [21000, 29000]]
     """
+    values = values if hasattr(values, "shape") else np.asarray(values)
     return PassFinder(sample_rate, shortest_pause).find(values)
 
 
 class PassFinder:
     """`find_passes` for a recording that grows: each call reads only what is new."""
 
+    count: Count  # of the last call
+
     def __init__(self, sample_rate: float | None = None, shortest_pause: float = 0.0) -> None:
         if shortest_pause and not sample_rate:
             raise ValueError("shortest_pause is in seconds, and so needs the sample rate")
         self._rate, self._pause = sample_rate, shortest_pause * (sample_rate or 0)
-        self._overview = Overview()
+        self._overview = Overview(4 if sample_rate and sample_rate < _SLOW else 32)
         self._settled: list[tuple[int, int]] = []
 
     def find(self, values: Any, *, growing: bool = False) -> np.ndarray:
@@ -51,12 +55,12 @@ class PassFinder:
 
         With `growing`, a last pass that may not be over is left out.
         """
-        if len(values.shape) != 2:
+        if len(values.shape) != 2 or values.shape[0] > max(values.shape[1], 256):
             raise ValueError(f"signals need the shape [sensor, sample], not {values.shape}")
         samples = values.shape[1]
         with np.errstate(all="ignore"):
-            rough = rough_passes(self._overview.of(values), self._rate, self._pause)
-            rough = rough.clip(max=samples)
+            self.count = count_passes(self._overview.of(values), self._rate, self._pause)
+            rough = self.count.passes.clip(max=samples)
             limits = np.column_stack([np.r_[0, rough[:-1, 1]], np.r_[rough[1:, 0], samples]])
             edges = [self._edges(values, *pair) for pair in zip(rough, limits, strict=False)]
         if edges:

@@ -4,31 +4,40 @@ import numpy as np
 
 from jtool.features.passes.blocks import Blocks, bridged
 
-_RARE = 0.005  # of the blocks: less than this is neither the idle state nor the cutting one
+_RARE = 0.001  # of the blocks: less than this is neither the idle state nor the cutting one
 _CONTRAST = 2.0  # between cutting and idle, in a sensor that tells them apart
 _RANGE = 30  # times below or above a sensor's median, everything is equally quiet or loud
 _AGREEMENT = 0.5  # the least correlation with the leading sensor
 
 
 def log_activity(blocks: Blocks) -> np.ndarray | None:
-    """`[block]`: the mean logarithm of the telling sensors' activity. None if none is telling.
+    """`[block]`: the median logarithm of the telling sensors' activity. None if none is telling.
 
     A sensor's activity is its vibration where that changes, since a dynamometer's level drifts
     over a long recording. Otherwise it is the distance of its level from the idle one.
     """
     mean, spread = bridged(blocks.mean), bridged(blocks.spread)
+    spread = np.where(_is_clipped(mean, spread), spread.max(1, keepdims=True), spread)
     vibration = _logarithm(spread)
-    vibrates = _has_contrast(vibration) & ~_follows_slope(mean, spread, vibration)
+    vibrates = _has_contrast(vibration, blocks.size) & ~_follows_slope(mean, spread, vibration)
     loudness = vibration[vibrates] if vibrates.any() else _logarithm(np.hypot(mean, spread))
     loudness = loudness.sum(0)
-    idle = np.median(mean[:, loudness <= np.quantile(loudness, 4 * _RARE)], axis=1, keepdims=True)
+    idle = np.median(mean[:, loudness <= np.quantile(loudness, 20 * _RARE)], axis=1, keepdims=True)
     activity = np.where(vibrates[:, None], vibration, _logarithm(np.hypot(mean - idle, spread)))
-    activity = activity[_has_contrast(activity)]
+    activity = activity[_has_contrast(activity, blocks.size)]
     if not len(activity):
         return None
     agreement = np.atleast_2d(np.corrcoef(activity))
     leader = (agreement.clip(0) @ _separation(activity)).argmax()
-    return activity[agreement[leader] >= _AGREEMENT].mean(0)
+    return np.median(activity[agreement[leader] >= _AGREEMENT], axis=0)
+
+
+def _is_clipped(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The blocks at a level where a sensor's range ends, as flat blocks at its top show."""
+    size = np.abs(mean)
+    limit = np.max(size, axis=1, keepdims=True, where=spread < 1e-6 * size, initial=0)
+    low, high = np.quantile(size, [20 * _RARE, 0.9], axis=1, keepdims=True)
+    return (limit >= high) & (limit > low) & (np.abs(size - limit) < 0.03 * (limit - low))
 
 
 def _logarithm(measure: np.ndarray) -> np.ndarray:
@@ -41,9 +50,10 @@ def _logarithm(measure: np.ndarray) -> np.ndarray:
     return np.log(measure.clip(scale / _RANGE, scale * _RANGE))
 
 
-def _has_contrast(logarithms: np.ndarray) -> np.ndarray:
+def _has_contrast(logarithms: np.ndarray, size: int) -> np.ndarray:
+    """`[sensor]`: where loud and quiet differ by more than chance allows in blocks of this size."""
     low, high = np.quantile(logarithms, [_RARE, 1 - _RARE], axis=1)
-    return high - low > np.log(_CONTRAST)
+    return high - low > max(np.log(_CONTRAST), 5 / size**0.5)
 
 
 def _follows_slope(mean: np.ndarray, spread: np.ndarray, vibration: np.ndarray) -> np.ndarray:

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _PIECE = 1 << 20  # values that are read at a time
-_SHORTEST = 32  # samples in a block
 _MOST = 1 << 18  # blocks in an overview
 
 
 class Blocks(NamedTuple):
-    """Both arrays are `[sensor, block]`, and NaN where a block has no finite sample."""
+    """Both arrays are `[sensor, block]`, and NaN where a block lacks over half of its samples."""
 
     mean: np.ndarray
     spread: np.ndarray  # the standard deviation
@@ -41,12 +40,13 @@ class Blocks(NamedTuple):
 class Overview:
     """The blocks of a whole recording, which get longer as it grows, to stay few."""
 
-    def __init__(self) -> None:
+    def __init__(self, shortest: int) -> None:
+        self._shortest = shortest  # samples in a block
         self._blocks: Blocks | None = None
 
     def of(self, values: Any) -> Blocks:
         """The blocks of `values`, which begin with those of the call before."""
-        known = self._blocks or Blocks.of(values, 0, 0, _SHORTEST)
+        known = self._blocks or Blocks.of(values, 0, 0, self._shortest)
         while values.shape[1] > _MOST * known.size:
             known = known.merged(2)
         new = Blocks.of(values, known.mean.shape[1] * known.size, values.shape[1], known.size)
@@ -65,11 +65,12 @@ def bridged(rows: np.ndarray) -> np.ndarray:
 
 
 def _moments(x: np.ndarray) -> np.ndarray:
-    """The mean and the variance of the finite values along the last axis."""
+    """The mean and the variance of the finite values along the last axis, if half are."""
     mean = x.mean(-1)
     if np.isfinite(mean).all():
         centred = x - mean[..., None]
         return np.stack([mean, np.vecdot(centred, centred) / x.shape[-1]])
     known = np.isfinite(x)
+    known &= 2 * known.sum(-1, keepdims=True) >= x.shape[-1]
     mean = x.sum(-1, where=known) / known.sum(-1)
     return np.stack([mean, ((x - mean[..., None]) ** 2).sum(-1, where=known) / known.sum(-1)])

@@ -7,7 +7,7 @@ import numpy as np
 from jtool.features.passes.blocks import Blocks, bridged
 
 _BLOCKS = 256  # to twice as many, in a pass
-_SHORTEST = 32  # samples in a block
+_SHORTEST = 32  # samples in a block, unless a pass would then have fewer blocks than this
 _REACH = 4  # idle time is looked for within a pass's length over this
 _OUT, _IN = 1 / 3, 2 / 3  # of the way from idle to cutting
 _ROUNDS = 6
@@ -23,7 +23,7 @@ def exact_edges(values: Any, start: int, stop: int, low: int, high: int) -> tupl
     low, high = max(low, start - reach), min(high, stop + reach)
     size = 0
     for _ in range(_ROUNDS):
-        if size != (size := max(_SHORTEST, 1 << ((stop - start) // _BLOCKS).bit_length() >> 1)):
+        if size != (size := _block_size(stop - start)):
             first = -(-low // size) * size  # blocks lie alike wherever the limits are
             blocks = Blocks.of(values, first, high, size)
             mean, spread = bridged(blocks.mean), bridged(blocks.spread)
@@ -37,6 +37,12 @@ def exact_edges(values: Any, start: int, stop: int, low: int, high: int) -> tupl
             break
         start, stop = moved
     return start, stop
+
+
+def _block_size(length: int) -> int:
+    """A power of two, so that a small change in a pass's length seldom changes it."""
+    size = max(length // _BLOCKS, min(_SHORTEST, length // _SHORTEST), 2)
+    return 1 << size.bit_length() - 1
 
 
 def _edges(

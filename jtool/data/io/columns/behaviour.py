@@ -9,12 +9,13 @@ import numpy as np
 from jtool.data import cache
 from jtool.data.io.formats import Recording
 
-Behaviour = Literal["signal", "even", "rising", "steps", "flag", "constant", "too short"]
+Behaviour = Literal["signal", "even", "one way", "steps", "flag", "constant", "too short"]
 
 _CLOCK_ROWS, _SETTING_ROWS = 16, 32  # the fewest that show a clock, and anything else
 _FEW_CHANGES = 4
+_SETTING_STEP = 500  # rows, on average, in which a setting that goes up and down stays the same
 _STAIR_ROWS = 50  # the mean length of a staircase's steps, at the least
-_VERSION = 1  # raise it when the same values would give another behaviour
+_VERSION = 2  # raise it when the same values would give another behaviour
 
 
 def behaviours(recording: Recording, path: Path, columns: Sequence[int]) -> dict[int, Behaviour]:
@@ -28,7 +29,7 @@ def behaviours(recording: Recording, path: Path, columns: Sequence[int]) -> dict
         return found
 
     def read_on() -> list[Behaviour]:
-        return _judged(block for block, _ in recording.blocks(unclear, growing=True))
+        return _judged(block for block, _ in recording.blocks(unclear, growing=True, dtype=float))
 
     key = "behaviour", _VERSION, cache.version_of(path), unclear
     return found | dict(zip(unclear, cache.remembered(read_on, *key), strict=True))
@@ -41,10 +42,10 @@ def at_first_sight(recording: Recording, column: int) -> Behaviour:
         return "too short"
     with np.errstate(all="ignore"):
         steps = np.diff(values)
-        if steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-6, atol=0):
+        if steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-6, atol=4e-16 * abs(values[-1])):
             return "even"
     (seen,) = _judged([values[None]])
-    return "too short" if seen != "rising" and len(values) < _SETTING_ROWS else seen
+    return "too short" if seen != "one way" and len(values) < _SETTING_ROWS else seen
 
 
 def _judged(blocks: Iterable[np.ndarray]) -> list[Behaviour]:
@@ -69,6 +70,8 @@ def _behaviour(rows: int, rises: int, falls: int, not_zero_or_one: int) -> Behav
     if not not_zero_or_one:
         return "flag"
     is_staircase = changes * _STAIR_ROWS <= rows and 5 * min(rises, falls) <= changes
-    if changes <= _FEW_CHANGES or is_staircase:
+    if changes <= max(_FEW_CHANGES, rows / _SETTING_STEP) or is_staircase:
         return "steps"
-    return "rising" if rises >= 10 * falls else "signal"  # a clock may wrap around
+    return (
+        "one way" if max(rises, falls) >= 10 * min(rises, falls) else "signal"
+    )  # a clock may wrap around

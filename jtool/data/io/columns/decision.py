@@ -13,10 +13,10 @@ from jtool.data.io.columns.roles import Role, mixed_clock, role_by_name, roles_o
 from jtool.data.io.columns.timing import rate_of
 from jtool.data.io.formats import Recording, open_recording
 from jtool.data.io.limits import check_sensors
-from jtool.data.names import find_name, without_stamp
+from jtool.data.names import find_name, form, without_stamp
 from jtool.data.quality.omissions import LeftOut
 from jtool.data.sensors import Wishes, parse_choices, unchanged
-from jtool.errors import JtoolError
+from jtool.errors import JtoolError, ambiguous
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Columns:
     is_stamped: bool  # whether each file puts a number of its own into its names, which these lack
     sensors: tuple[Sensor, ...]
     chosen: bool  # by the user or the run, so that no other column matters
+    flat: tuple[int, ...]  # the columns that were left out for their values, or for having none
+    units: tuple[str, ...]
     rate: float | None
     left_out: tuple[LeftOut, ...] = field(compare=False)
     _named: set[str] = field(default_factory=set, compare=False)  # strays in other files
@@ -37,7 +39,16 @@ class Columns:
     @property
     def key(self) -> tuple[object, ...]:
         """All that a cut's signals depend on besides its file."""
-        return self.wishes, self.header, self.labels, self.sensors, self.chosen, self.rate
+        return (
+            self.wishes,
+            self.header,
+            self.labels,
+            self.sensors,
+            self.chosen,
+            self.flat,
+            self.units,
+            self.rate,
+        )
 
     @property
     def reading(self) -> Reading:
@@ -50,6 +61,7 @@ class Columns:
             self.is_stamped and without_stamp(recording.names) == self.header
         ):
             self._check_clocks(recording, path)
+            self._check_others(recording, path)
             return places
         names = {name: self.header[place] for name, place in places.items()}
         found = {n: i for n, own in names.items() if own and (i := _at(own, recording)) is not None}
@@ -68,14 +80,31 @@ class Columns:
         if not self.labels[first] and seen == "signal":
             raise mixed_clock(first, self.path, path)
 
+    def _check_others(self, recording: Recording, path: Path) -> None:
+        """No sensor may have another unit here, and no column that was left out a signal."""
+        for sensor in self.sensors:
+            own, first = (
+                u[self.labels.index(sensor.column)] for u in (recording.units, self.units)
+            )
+            if own and first and own.strip("[]()").lower() != first.strip("[]()").lower():
+                raise JtoolError(f"has {sensor.column} in {own}, but {self.path} in {first}")
+        for i in () if self.chosen else set(self.flat) & set(recording.numeric):
+            if at_first_sight(recording, i) == "signal":
+                label, names = self.labels[i], [sensor.column for sensor in self.sensors]
+                raise ambiguous(
+                    f"{label or f'column {i + 1}'} holds a signal, but not in {self.path}. Is it a "
+                    "sensor?",
+                    *[("sensors", names + more) for more in ([], [label])][: 1 + bool(label)],
+                )
+
     def _strays(self, recording: Recording, path: Path) -> dict[str, int]:
         """The sensors that only this file has. They do not vanish: its cut then fits no other."""
         known = {_at(name, recording) for name in self.header if name}
         columns = [i for i in recording.numeric if i not in known]
         roles = roles_of(recording, path, columns)
         for i, role in roles.items():
-            if role != Role.SENSOR and (name := recording.names[i]) not in self._named:
-                self._named.add(name)
+            if role != Role.SENSOR and form(name := recording.names[i]) not in self._named:
+                self._named.add(form(name))
                 log.warning("left out %s, as in %s: %s", name, path, role.value)
         return {recording.names[i]: i for i, role in roles.items() if role == Role.SENSOR}
 
@@ -113,7 +142,9 @@ def decide(
     places = [labels.index(sensor.column) for sensor in sensors]
     left_out = _left_out(recording, labels, roles, places)
     rate = rate_of(recording, places, brief=False)
-    return Columns(path, wishes, header, labels, is_stamped, sensors, chosen, rate, left_out)
+    flat = tuple(i for i in range(len(header)) if roles.get(i, Role.SETTING) == Role.SETTING)
+    decision = labels, is_stamped, sensors, chosen, flat, recording.units
+    return Columns(path, wishes, header, *decision, rate, left_out)
 
 
 def _is_stamped(names: tuple[str, ...], wishes: Wishes, others: Sequence[Path]) -> bool:

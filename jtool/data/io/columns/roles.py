@@ -16,7 +16,7 @@ CUTTING = re.compile(r"(is |in )?(cutting|engaged)( flag)?|in ?cut|cut (flag|act
 _LABEL = re.compile(r"(tool )?(label|rul|class|target|remaining (useful )?life)s?")
 _LIKE_A_LABEL = re.compile(r"wear|verschlei|\b(vb(max|[bcn]|\d+)?|rul|labels?|remaining|life)\b")
 _LIKE_A_COUNTER = re.compile(r"\b(id|no|nr|number|idx|index|count|counter|seq|sequence|clock)$")
-_COUNTING = {"even", "rising"}
+_MEASURED = re.compile(r"\b(temp|pos|load|current|force|torque|power|pressure|angle|axis|disp)")
 
 
 class Role(Enum):
@@ -27,7 +27,7 @@ class Role(Enum):
     TEXT = "columns without numbers"
     LABEL = "columns of labels, not of sensors"
     SETTING = (
-        "columns that hardly change within a cut, as labels, settings and dead channels do "
+        "columns that do not go up and down within a cut, and may be labels, settings or dead "
         "(list `sensors` in dataset.toml to use them)"
     )
 
@@ -86,10 +86,12 @@ def _by_behaviour(name: str, column: int, seen: Mapping[Behaviour, Path]) -> Rol
         return Role.LABEL
     if is_time_or_index(name):
         return Role.CLOCK
-    if _COUNTING.intersection(kinds):
-        # A name vouches for a rising position or temperature, except where clocks usually are.
-        vouched = name and column and "even" not in kinds
-        return Role.SENSOR if vouched and not _LIKE_A_COUNTER.search(words(name)) else Role.CLOCK
+    # Its name vouches for a temperature that only rises, or a load that changes in steps.
+    is_counter = _LIKE_A_COUNTER.search(words(name)) or (not column and "even" in kinds)
+    if _MEASURED.search(words(name)) and not is_counter and {*kinds} - {"constant", "flag"}:
+        return Role.SENSOR
+    if "even" in kinds or ("one way" in kinds and (is_counter or not (name and column))):
+        return Role.CLOCK
     return Role.SETTING if kinds else Role.SENSOR
 
 

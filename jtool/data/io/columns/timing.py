@@ -71,5 +71,5 @@ class Clock:
             return seconds * rate
         if (np.diff(times) < 0).any():
             raise JtoolError("its time column goes back; give start_sample and stop_sample")
-        seconds = seconds + times[0] * (seconds.max() <= times[0])
+        seconds = seconds + times[0] * (seconds.max(initial=-np.inf) <= times[0])
         return np.interp(seconds, times, samples) + (seconds - seconds.clip(*times[[0, -1]])) * rate

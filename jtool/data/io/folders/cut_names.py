@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from jtool.data.io.description import matches
 from jtool.data.io.formats import suffix
 from jtool.data.names import form
 from jtool.errors import Ambiguous, JtoolError, ambiguous
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
-_DATE = rf"{_YEAR}([-_.]?){_MONTH}\1{_DAY}|{_DAY}([-_.]){_DAY}\2{_YEAR}"
+_DATE = (
+    rf"{_YEAR}([-_.]?){_MONTH}\1{_DAY}|{_DAY}([-_.]){_DAY}\2{_YEAR}|[0-3]\d([-.]){_MONTH}\3[0-3]\d"
+)
 _CLOCK = r"(?:[01]\d|2[0-3])(?:[-_.:h][0-5]\d(?:[-_.:m][0-5]\d)?|[0-5]\d[0-5]\d|(?<!00)[0-5]\d)"
 _NO_COUNT = re.compile(
     rf"(?<!\d)(?:(?:{_DATE})(?:[-_ t]*{_CLOCK})?(?!\d)"
@@ -19,8 +22,8 @@ _NO_COUNT = re.compile(
     r"|(?<![a-z])(?:ch|chan|channel)[-_ ]?\d+",
     re.I,
 )
-_KEYWORDS = ("cut", "pass", "run")  # the surest first
-_OF_OTHER_THINGS = {"t", "tool", "cutter", "v", "ver", "version", "rev", "take", "day", "part"}
+_KEYWORDS = ("cut", "pass", "schnitt", "run")  # the last is the least sure
+_OF_OTHER_THINGS = {"c", "t", "tool", "cutter", "v", "ver", "version", "rev", "take", "day", "part"}
 
 
 class _Number(NamedTuple):
@@ -46,15 +49,25 @@ def without_dates(name: str) -> str:
     return _NO_COUNT.sub(lambda match: " " * len(match[0]), name)
 
 
+def is_named_as_a_cut(folder: Path) -> bool:
+    return re.fullmatch(r"(cut|pass|schnitt)#", form(folder.name)) is not None
+
+
 def number_files(files: Sequence[Path]) -> Numbered:
-    """One tool's cuts: the commonest series of names, and the files that go on with it."""
-    numbers = {path: _numbers(stem(path)) for path in files}
+    """One tool's cuts: the commonest series of names, and the files that go on with it.
+
+    A file in a folder such as `cut12` goes by that folder's name.
+    """
+    names = {
+        path: path.parent.name if is_named_as_a_cut(path.parent) else stem(path) for path in files
+    }
+    numbers = {path: _numbers(names[path]) for path in files}
     unnumbered = [path for path in files if not numbers[path]]
-    forms = {path: form(without_dates(stem(path))) for path in files if numbers[path]}
+    forms = {path: form(without_dates(names[path])) for path in files if numbers[path]}
     if not forms:
         return Numbered({}, unnumbered, {})
     counts = Counter(forms.values())
-    keyed = {forms[p] for p in forms if any(number.word in _KEYWORDS[:2] for number in numbers[p])}
+    keyed = {forms[p] for p in forms if any(number.word in _KEYWORDS[:-1] for number in numbers[p])}
     usual = max(counts, key=lambda shape: (counts[shape], shape in keyed))
     series = {path: numbers[path] for path in forms if forms[path] == usual}
     place = _counting_place(series)
@@ -66,7 +79,7 @@ def number_files(files: Sequence[Path]) -> Numbered:
         alike = [number for number in own if number.word == counter.word]
         if len(alike) > 1 and len(own) == width:
             alike = [own[place]]
-        if len(alike) == 1:
+        if len(alike) == 1 and not any(number.word in ("tool", "cutter") for number in own):
             cuts[path] = alike[0]
         else:
             foreign[path] = int(own[-1].digits)
@@ -90,16 +103,26 @@ def by_number(numbers: dict[Path, int]) -> dict[int, Path]:
             raise JtoolError(f"{path}: {number} is no cut number; name files like cut12.csv")
         if (first := cuts.setdefault(number, path)) != path:
             raise ambiguous(
-                f"{first} and {path} are both cut {number}; rename one, or leave one out.",
-                *(("ignore", ["/".join(file.parts[-2:])]) for file in (first, path)),
+                f"{first} and {path} are both cut {number}, but a cut needs one file with all its "
+                "sensors, and a tool a folder of its own. Is one of them to be left out?",
+                *(("ignore", [all_like(*pair)]) for pair in ((first, path), (path, first))),
             )
     return dict(sorted(cuts.items()))
+
+
+def all_like(path: Path, other: Path) -> str:
+    """An entry of `ignore` for this file and those like it, which spares the `other`."""
+    own = [i for i, part in enumerate(path.parts) if other.parts[i : i + 1] != (part,)]
+    if own[0] < len(path.parts) - 1:
+        return "/".join(path.parts[own[0] - 1 : own[0] + 1])
+    series = re.sub(r"\d+", "*", path.name)
+    return f"{path.parent.name}/{path.name}" if matches(other, [series]) else series
 
 
 def pattern_of(path: Path, number: int) -> str:
     """The entry of `cut_files` by which this file has this number."""
     own = [n for n in _numbers(stem(path)) if int(n.digits) == number]
-    return _pattern(path, own[-1])
+    return _pattern(path, own[-1]) if own else path.name
 
 
 def _pattern(path: Path, number: _Number) -> str:
@@ -130,13 +153,15 @@ def _counting_place(series: dict[Path, list[_Number]]) -> int:
     def those(chosen: list[bool]) -> list[int]:
         return [i for i in places if chosen[i]] or places
 
-    for keyword in _KEYWORDS[:2]:
+    for keyword in _KEYWORDS[:-1]:
         places = those([number.word == keyword for number in first])
     places = those([number.word not in _OF_OTHER_THINGS for number in first])
     runs = [number.word == "run" for number in first]
     if most == 1:  # a lone name must get the number that it will have among others
-        padded = [number.digits.startswith("0") and len(number.digits) > 2 for number in first]
-        places = those([run or pad for run, pad in zip(runs, padded, strict=True)])
+        padded = [
+            number.is_apart and re.fullmatch(r"0\d\d|00\d+", number.digits) for number in first
+        ]
+        places = those([run or bool(pad) for run, pad in zip(runs, padded, strict=True)])
         places = those([run or number.is_apart for run, number in zip(runs, first, strict=True)])
     else:
         places = those(runs)

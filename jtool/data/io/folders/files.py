@@ -18,7 +18,7 @@ _OTHER_TABLES = {"features", "conditions", "minutes", "lives"}
 _ASIDE = re.compile(
     r"\b(note|readme|label|pred|predicted|prediction|feature|metric|result|summary|summaries|report"
     r"|backup|bak|copy|kopie|old|archive|trash|tmp|calibration|calib|cal|air|aircut|idle|baseline"
-    r"|fft|spectrum|spectra|psd|plot|figure|image|photo|doc|setup|setting|config|metadata|wear)s?\b"
+    r"|processed|filtered|rejected|fft|spectrum|spectra|psd|plot|figure|image|photo|doc|setup|setting|config|metadata|wear)s?\b"
 )
 _DOCUMENTS = re.compile(
     r"\.(png|jpe?g|gif|bmp|tiff?|svg|pdf|docx?|pptx?|md|rst|html|py|ipynb|m|sh|ini|tdms_index|part)"

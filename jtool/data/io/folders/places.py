@@ -94,9 +94,12 @@ def recording_place(path: Path) -> Place:
         place = tool_place(path.parent)
         if tools_place(path.parent) is None and place.survey.recordings == [path]:
             return place
-    description = describe([path.parent])
-    name = recording_name(path, labelled_names(path.parent, description))
-    return Place(path, Survey({name: ToolFiles(recording=path)}), [path.parent], description, True)
+    for homes in (path.parent,), (path.parent.parent, path.parent), (path.parent,):
+        description = describe(homes)
+        name = recording_name(path, labelled := labelled_names(homes[0], description))
+        if name in labelled:  # else the last round stands
+            break
+    return Place(path, Survey({name: ToolFiles(recording=path)}), [*homes], description, True)
 
 
 def label_places(place: Place, tools: Sequence[str] = ()) -> dict[Path, str]:

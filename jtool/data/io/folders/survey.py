@@ -8,21 +8,21 @@ from pathlib import Path
 
 from jtool.data.io.description import Description, matches
 from jtool.data.io.folders import files
-from jtool.data.io.folders.cut_names import number_files, stem, without_dates
+from jtool.data.io.folders.cut_names import is_named_as_a_cut, number_files, stem, without_dates
 from jtool.data.io.folders.tool import (
     ASIDE,
     NO_SIGNALS,
     Omitted,
     ToolFiles,
+    is_sitting,
     possible_recordings,
     tool_files,
     tool_name,
     walk,
 )
-from jtool.data.names import find_name, form, natural_key
+from jtool.data.names import find_name, form, natural_key, words
 from jtool.errors import Ambiguous, ambiguous
 
-_SITTING = re.compile(r"((day|tag|session|shift|week|part|batch)#)?")  # or a date
 _RECORDING = re.compile(
     r"(?i)[-_ .]*(?<![a-z])(signals?|sensors?|recording|continuous|log|raw|data)(?![a-z])[-_ .]*"
 )
@@ -85,9 +85,27 @@ def many_tools(
     sure = [folder for folder in folders if _is_surely_a_tool(folder, description, labelled)]
     if {folder.name for folder in sure} <= {root.name} and _is_among(tool_name(root), labelled):
         return None
+    if folders and all(map(is_named_as_a_cut, folders)) and not sure:
+        return None
     survey = Survey(omitted=omitted)
     recordings = _recordings(loose, description, labelled, recorded)
     loose = [path for path in loose if path not in recordings]
+    for folder in [folder for folder in folders if folder not in sure]:  # such as `logs/tool1.csv`
+        inside, others = possible_recordings(walk(folder, description))
+        own = (
+            []
+            if files.is_aside(folder.name)
+            else _recordings(inside, description, labelled, recorded)
+        )
+        own = [path for path in own if not recording_name(path).isdigit()]
+        if len(own) > 1 or any(_is_among(recording_name(path), labelled) for path in own):
+            folders.remove(folder)
+            recordings += own
+            survey.omitted |= others | {path: _STRAY for path in inside if path not in own}
+    if not (sure or loose or recordings) and all(files.is_aside(folder.name) for folder in folders):
+        sure = [
+            folder for folder in folders if any(c.isdigit() for c in folder.name)
+        ]  # air_cooled1
     _add_folders(survey, folders, description, sure, recordings)
     if not (sure or recordings) and _are_parts_of_one_tool(survey, loose):
         return None
@@ -163,6 +181,13 @@ def _add_folders(
     names |= {form(tool_name(folder)) for folder in known}
     series = {_series(folder, found[folder]) for folder in known}
     for folder, own in found.items():
+        copied = [tool for tool in sure if _is_named_after(folder, own, tool_name(tool))]
+        if copied and form(tool_name(folder)) not in names:
+            raise ambiguous(
+                f"{folder} has no labels, and may be a copy of {copied[0].name}. Is it a tool?",
+                ("tools", [folder.name]),
+                ("ignore", [folder.name]),
+            )
         if form(tool_name(folder)) in names or _series(folder, own) in series:
             survey.add(tool_name(folder), own, folder)
         elif not any(map(files.holds_signals, own.paths[:3])):
@@ -176,6 +201,12 @@ def _add_folders(
                 ("tools", [folder.name]),
                 ("ignore", [folder.name]),
             )
+
+
+def _is_named_after(folder: Path, own: ToolFiles, tool: str) -> bool:
+    """As `tool1_v2/` and `second/tool1/` are after `tool1`."""
+    steps = own.paths[0].relative_to(folder.parent).parts[:-1]
+    return any(f"{words(step)} ".startswith(f"{words(tool)} ") for step in steps)
 
 
 def _series(folder: Path, own: ToolFiles) -> str:
@@ -205,5 +236,5 @@ def _are_parts_of_one_tool(survey: Survey, loose: list[Path]) -> bool:
     everything = [number for own in (beside, *numbers) for number in own]
     if not all(numbers) or len(set(everything)) < len(everything):
         return False
-    are_sittings = all(_SITTING.fullmatch(form(without_dates(name))) for name in survey.tools)
+    are_sittings = all(is_sitting(name) for name in survey.tools)
     return are_sittings or min(everything) in beside

@@ -8,6 +8,8 @@ from pathlib import Path
 from jtool.data.io.description import Description, matches
 from jtool.data.io.folders import files
 from jtool.data.io.folders.cut_names import (
+    all_like,
+    is_named_as_a_cut,
     number_by_patterns,
     number_files,
     pattern_of,
@@ -19,6 +21,7 @@ from jtool.data.names import form, words
 from jtool.errors import ambiguous
 
 _DEPTH = 3  # of the subfolders that may hold a tool's cuts
+_SITTING = re.compile(r"((day|tag|session|shift|week|part)#)?")  # or a date
 ASIDE = "named like copies, notes or results"
 IGNORED = "by `ignore` in dataset.toml"
 NO_SIGNALS = "files without signals"
@@ -109,14 +112,17 @@ def _sorted_out(folder: Path, candidates: list[Path]) -> ToolFiles:
     if not cuts:
         signals = unnumbered if len(unnumbered) == 1 else [*filter(files.holds_signals, unnumbered)]
         if len(signals) > 1:
+            counted = re.sub(r"\d+(?=\D*$)", "{cut}", stem(signals[0])) + suffix(signals[0])
             raise ambiguous(
-                f"{folder}: {signals[0].name} and {signals[1].name} have no cut numbers. Name cuts "
-                "like cut12.csv, or is one of them a continuous recording?",
-                *(("recordings", [path.name]) for path in signals[:4]),
+                f"{folder}: {signals[0].name} and {signals[1].name} have no cut numbers, as "
+                "cut12.csv has. Is there a number after all, or is one the tool's recording?",
+                *[("cut_files", re.sub(r"\d+(?=.*{cut})", "*", counted))] * ("{cut}" in counted),
+                *(("recordings", ["/".join(path.parts[-2:])]) for path in signals[:2]),
             )
         omitted = {path: NO_SIGNALS for path in unnumbered if path not in signals}
         return ToolFiles({}, signals[0] if signals else None, omitted)
     number, usual = next(iter(cuts.items()))
+    _require_one_tool(folder, cuts)
     are_called_cuts = re.search("cut|pass|run", stem(usual), re.I)
     for path, own in foreign.items():
         if not (are_called_cuts and own in cuts) and files.holds_signals(path):
@@ -124,10 +130,28 @@ def _sorted_out(folder: Path, candidates: list[Path]) -> ToolFiles:
             raise ambiguous(
                 f"{path} is named unlike {usual.name}. Is it cut {own}, or no cut?",
                 ("cut_files", patterns[own in cuts :]),
-                ("ignore", [f"{path.parent.name}/{patterns[1].replace('{cut}', '*')}"]),
+                ("ignore", [all_like(path, usual)]),
             )
     omitted = dict.fromkeys(unnumbered, NO_NUMBER)
     return ToolFiles(cuts, None, omitted | dict.fromkeys(foreign, "named unlike the tool's cuts"))
+
+
+def is_sitting(name: str) -> bool:
+    """Whether a folder is named as a part of a tool's life, as `day2`, a date or `cut7` is."""
+    return bool(_SITTING.fullmatch(form(without_dates(name)))) or is_named_as_a_cut(Path(name))
+
+
+def _require_one_tool(folder: Path, cuts: dict[int, Path]) -> None:
+    """Cuts in several subfolders are one tool's only if those are named as parts of its life."""
+    tops = {"".join(path.relative_to(folder).parts[:-1][:1]): n for n, path in cuts.items()}
+    odd = [top for top in tops if top and top != folder.name and not is_sitting(top)]
+    if odd and len(tops) > 1:
+        number = tops[odd[-1]]
+        raise ambiguous(
+            f"does {folder / odd[-1]} hold more cuts of the tool {folder.name}?",
+            ("cut_files", pattern_of(cuts[number], number)),
+            ("ignore", [f"{folder.name}/{odd[-1]}"]),
+        )
 
 
 def _has_only_the_tools_number(path: Path, folder: Path) -> bool:

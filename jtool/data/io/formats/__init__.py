@@ -51,6 +51,10 @@ class Recording(Protocol):
         """One per column, empty where it has none."""
 
     @property
+    def units(self) -> tuple[str, ...]:
+        """One per column, from a row of units, and empty where there is none."""
+
+    @property
     def numeric(self) -> list[int]:
         """The columns that hold a number per sample."""
 

@@ -88,6 +88,7 @@ class ArrayRecording:
         self._rate = rate_in_settings(settings)
         with reading(kind):
             self.names = _names(kept, settings)
+        self.units = ("",) * len(self._columns)
         self.numeric = [i for i, (a, _) in enumerate(self._columns) if a.dtype.kind in "fiu"]
         unused = [a for a in arrays if a.samples < shortest or a.dtype.kind in "bc"]
         self.skipped = (*skipped, *(array.label for array in unused if array.samples > 1))

@@ -34,6 +34,10 @@ class TextRecording:
     def names(self) -> tuple[str, ...]:
         return self.sheet.dialect.names
 
+    @property
+    def units(self) -> tuple[str, ...]:
+        return self.sheet.dialect.units
+
     def read(self, columns: Sequence[int]) -> np.ndarray:
         return _join([values for values, _ in _blocks(self.sheet, columns)])
 

@@ -20,11 +20,12 @@ from jtool.data.io.limits import check_size
 from jtool.data.io.recordings.marks import Marks, Pass, Timetable, marked_passes, marking_columns
 from jtool.data.io.recordings.spool import Spool
 from jtool.data.io.signals import READER_VERSION, sensor_places
-from jtool.data.names import named
+from jtool.data.io.wear.names import TOOL
+from jtool.data.names import named, words
 from jtool.errors import JtoolError
 from jtool.features.passes import PassFinder
 
-_VERSION = 1  # raise it when the same recording would give other passes
+_VERSION = 2  # raise it when the same recording would give other passes
 _KEPT = 3  # recordings whose samples stay on disk; an earlier one is read again when it is needed
 _TIME_SLACK = 2  # samples by which a table may reach past a recording
 
@@ -78,6 +79,8 @@ class Scan:
                 for i in clocks[:1]:
                     unit = f"{recording.names[i]} {recording.times(i, brief=True)[1]}"
                     self._others = {i: Clock(per_second(unit) or 1)}
+            tools = [i for i in recording.numeric if TOOL.fullmatch(words(recording.names[i]))]
+            self._tools = {i: Marks(recording.names[i]) for i in tools if i not in self.columns}
         self.samples = Spool(len(self.sensors))
 
     def scan(self) -> "Scan":
@@ -88,31 +91,39 @@ class Scan:
         count = len(self.columns)
         dtype = np.float64 if self.file.timetable and self._others else np.float32
         with open_recording(self.file.path) as recording, np.errstate(over="ignore"):
-            columns = [*self.columns, *self._others]
+            others = self._others | self._tools
+            columns = [*self.columns, *others]
             for block, after in recording.blocks(
                 columns, self.position, growing=growing, dtype=dtype
             ):
                 self.samples.append(block[:count])
-                for other, values in zip(self._others.values(), block[count:], strict=True):
+                for other, values in zip(others.values(), block[count:], strict=True):
                     other.add(values)
                 self.position = after
         return self
 
     def passes(self, *, growing: bool = False) -> tuple[str, list[Pass]]:
         """How the passes are known, and those that are complete."""
+        pause = self.file.shortest_pause_s * (self.file.rate or 0)
         with named(self.file.path):
+            if any(marks.are_numbers for marks in self._tools.values()):
+                raise JtoolError("its column of tools changes; give each tool a file of its own")
             if table := self.file.timetable:
                 return f"by {table.path.name}", self._timed(table, growing)
             marks = [other for other in self._others.values() if isinstance(other, Marks)]
-            if marked := marked_passes(marks, growing=growing):
+            if marked := marked_passes(marks, pause, growing=growing):
                 return f"by the column {marked[0]}", marked[1]
         if self.file.cutting_column or (marks and growing):
             return "", []
         found = self._finder.find(self.samples, growing=growing).tolist()
-        return "found in the signals", [Pass(i, *span) for i, span in enumerate(found, 1)]
+        count = self._finder.count
+        how = "found in the signals" + f", besides {count.bursts} short burst(s)" * bool(
+            count.bursts
+        )
+        return how, [Pass(i + 1, a, b, bool(count.faint[i])) for i, (a, b) in enumerate(found)]
 
     def _timed(self, table: Timetable, growing: bool) -> list[Pass]:
-        spans, length = np.array(table.rows)[:, 1:], self.samples.shape[1]
+        spans, length = np.reshape(table.rows, (-1, 3))[:, 1:], self.samples.shape[1]
         if not table.in_samples:
             if not self.file.rate:
                 raise JtoolError(f"the times in {table.path.name} need the sample rate")
@@ -161,6 +172,7 @@ class PassCut:
     number: int
     start: int
     stop: int
+    faint: bool
 
     @property
     def label(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jtool.console import log
 from jtool.data.dataset import Dataset, Reading
 from jtool.data.io import raw
 from jtool.data.io.folders.files import holds_signals
@@ -17,16 +18,21 @@ from jtool.data.layouts import begin
 from jtool.data.names import look_up
 from jtool.data.quality.account import tell_faults
 from jtool.data.sensors import Wishes
-from jtool.errors import JtoolError
+from jtool.errors import Ambiguous, JtoolError
 
 
 class Follower:
     """Opens what has arrived. Of a continuous recording it reads only what is new."""
 
-    def __init__(self, sample_rate: float | None, sensors: Sequence[str], earlier: Reading) -> None:
+    def __init__(
+        self, sample_rate: float | None, sensors: Sequence[str], earlier: Reading, *, patient: bool
+    ) -> None:
+        self._patient = patient  # whether a recording that cannot be read is waited for
         self._options = sample_rate, None, sensors, earlier
         self._scan: Scan | None = None
-        self._read: tuple[File, np.ndarray] | None = None  # the version, and its first samples
+        self._read: tuple[File, np.ndarray] | None = (
+            None  # an unfinished file, and its first samples
+        )
         self._opened: Dataset | None = None
 
     def dataset(self, arrived: Arrived) -> Dataset:
@@ -35,9 +41,16 @@ class Follower:
         dataset, wishes = begin(place, *self._options)
         dataset = replace(dataset, left_out=as_left_out(place.survey.omitted, place.path))
         if arrived.recording:
-            dataset = self._passes(dataset, wishes, arrived, arrived.recording)
+            try:
+                dataset = self._passes(dataset, wishes, arrived, arrived.recording)
+            except JtoolError as error:  # as when it, or its table of times, has no row yet
+                if not self._patient or isinstance(error, Ambiguous):
+                    raise
+                log.warning("waiting: %s", error)
         elif paths := {number: file.path for number, file in arrived.cuts.items()}:
             dataset, columns = raw.with_columns(dataset, [*paths.values()], wishes, strict=False)
+            if not (isinstance(columns, JtoolError) or place.description.cut_files):
+                raw.require_single_cuts([paths], dataset, columns)
             cuts = raw.file_cuts(min(place.survey.tools), paths, wishes, columns)
             dataset = replace(dataset, cuts=cuts)
         tell_faults(dataset)
@@ -57,7 +70,9 @@ class Follower:
             if isinstance(columns, JtoolError):
                 raise columns
             scan = Scan(raw.long_file(file.path, opened, columns, place.description, table))
-        self._scan, self._opened, self._read = scan, opened, (file, _first_samples(scan))
+        self._scan, self._opened = scan, opened
+        # A file that was read to its end may have stopped within a line, and is not gone on with.
+        self._read = (file, _first_samples(scan)) if growing else None
         scan.file = replace(scan.file, timetable=table)
         how, passes = scan.read_on(growing=growing).passes(growing=growing)
         return replace(opened, cuts=tuple(PassCut(scan, how, tool, *one) for one in passes))

@@ -20,6 +20,7 @@ from jtool.data.io.wear.names import CUT
 from jtool.data.names import find_name, named, unescape_formula, words
 from jtool.errors import JtoolError, ambiguous, unknown
 
+_BOUNCE = 4  # samples
 _ENDS = {"start": "start|begin|from", "stop": "stop|end|to"}
 
 
@@ -27,10 +28,13 @@ class Pass(NamedTuple):
     number: int
     start: int  # its first sample, counted from 0
     stop: int
+    faint: bool = False  # beside its neighbours, if it was found in the signals
 
 
 def marking_columns(recording: Recording, given: str | None) -> list[int]:
     """The column `given`, or else those that are named like a mark of cutting or a cut's number."""
+    if given == "":
+        return []
     if given is None:
         names = {
             i: words(name)
@@ -52,7 +56,8 @@ class Marks:
         self._values: list[float] = []
 
     def add(self, block: np.ndarray) -> None:
-        """An empty cell keeps the value above it."""
+        """An empty cell keeps the value above it. A voltage is on from 0.5, and below 0 is 0."""
+        block = np.where(block % 1 > 0, block > 0.5, block.clip(0))
         rows = np.flatnonzero(~np.isnan(block))
         changes = rows[np.diff(block[rows], prepend=(self._values or [np.nan])[-1]) != 0]
         self._starts += (changes + self._rows).tolist()
@@ -71,30 +76,37 @@ class Marks:
         marks = [value for value in self._values if value]
         return len(set(marks)) > 1
 
-    def passes(self, *, growing: bool) -> list[Pass]:
+    def passes(self, shortest_pause: float, *, growing: bool) -> list[Pass]:
         """Each stretch that is not 0. With `growing`, the last stretch may go on."""
         spans = zip(self._values, self._starts, [*self._starts[1:], self._rows], strict=False)
         marked = [span for span in list(spans)[: -1 if growing else None] if span[0]]
-        if not self.are_numbers:
-            return [Pass(i, start, stop) for i, (_, start, stop) in enumerate(marked, 1)]
         passes: list[Pass] = []
+        are_numbers = self.are_numbers
         for value, start, stop in marked:
+            if not are_numbers:  # a switch may bounce
+                goes_on = passes and start - passes[-1].stop < max(shortest_pause, _BOUNCE)
+                value = len(passes) + (not goes_on)
             if passes and value == passes[-1].number:
                 start = passes.pop().start
-            elif value % 1 or value < (passes[-1].number if passes else 0):
+            elif value < (passes[-1].number if passes else 0):
                 raise JtoolError(
                     f"column {self.name!r} is {value:g} at sample {start + 1:,}, but a mark of "
-                    "cutting must be 0 between passes, and else one value or rising cut numbers"
+                    "cutting must be 0 between passes, and else one value or rising cut numbers; "
+                    'to find the passes in the signals, put cutting_column = "" in dataset.toml'
                 )
             passes.append(Pass(int(value), start, stop))
         return passes
 
 
-def marked_passes(columns: Iterable[Marks], *, growing: bool) -> tuple[str, list[Pass]] | None:
+def marked_passes(
+    columns: Iterable[Marks], shortest_pause: float, *, growing: bool
+) -> tuple[str, list[Pass]] | None:
     """The passes by the columns that vary, and the name of the one that gave them."""
-    found = [(marks, marks.passes(growing=growing)) for marks in columns if marks.varies]
+    found = [
+        (marks, marks.passes(shortest_pause, growing=growing)) for marks in columns if marks.varies
+    ]
     # A cut's number often stays through the pause after it, where a mark of cutting does not.
-    found.sort(key=lambda pair: sum(stop - start for _, start, stop in pair[1]))
+    found.sort(key=lambda pair: sum(one.stop - one.start for one in pair[1]))
     if not growing and len({len(passes) for _, passes in found}) > 1:
         counts = ", but ".join(f"{len(passes)} by {marks.name!r}" for marks, passes in found)
         choices = (("cutting_column", marks.name) for marks, _ in found)
@@ -152,6 +164,8 @@ def _read_timetables(path: Path, owner: str) -> dict[str, Timetable]:
         own.append((len(own) + 1 if cut is None else frame[str(cut)][i], first, last))
     for name, own in rows.items():
         own.sort()
+        if np.isnan(own[-1][2]):  # the pass that is under way
+            own.pop()
         for before, (number, first, last) in zip([(-1, 0, -np.inf), *own], own, strict=False):
             if number == before[0] or not before[2] <= first < last < np.inf:
                 raise JtoolError(

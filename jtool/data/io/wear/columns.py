@@ -23,7 +23,7 @@ def wear_columns(
         i: _measure(dialect, i)
         for i, (name, cells) in enumerate(zip(dialect.names, dialect.sample, strict=True))
         if i not in keys and (name if has_header else any(cells)) and not is_time_or_index(name)
-        if _measure(dialect, i).unit or not is_note_column(cells)
+        if _measure(dialect, i).per_mm or not is_note_column(cells)
     }
     if all_edges and measures and not has_header:
         return list(measures)
@@ -35,21 +35,21 @@ def wear_columns(
         raise JtoolError(
             "no column holds wear; name one like wear_mm, or give `wear_columns` in dataset.toml"
         )
-    if len({measure.name for measure in measures.values()}) == 1:
-        choices.append(list(measures))
+    if all(len(columns) == 1 for columns in choices):  # edges may have names instead of numbers
+        choices.append([columns[0] for columns in choices])
     lines = [("wear_columns", [column_name(dialect, i) for i in columns]) for columns in choices]
     raise ambiguous("which columns are the wear? Several are averaged, as a tool's edges.", *lines)
 
 
 def per_mm(dialect: Dialect, column: int, unit: str | None) -> float:
     """How many of a column's units make a millimetre. `unit` stands in where it names none."""
-    unit = _measure(dialect, column).unit or unit
-    if unit is None:
+    named = _measure(dialect, column).per_mm or PER_MM.get(unit or "")
+    if named is None:
         raise JtoolError(
             f"the unit of column {column_name(dialect, column)!r} is not known; end "
             'its name in _mm or _um, or put wear_unit = "mm" or "um" in dataset.toml'
         )
-    return PER_MM[unit]
+    return named
 
 
 def _measure(dialect: Dialect, column: int) -> Measure:
@@ -67,8 +67,12 @@ def _choices(measures: dict[int, Measure]) -> list[list[int]]:
                 again = sum(other[:3] == measure[:3] for other in alike) if measure.edge else i
                 groups.setdefault((measure.name, bool(measure.edge), again), []).append(i)
         choices = list(groups.values())
-        if any(len(columns) > 1 for columns in choices):  # a mean of the edges is no rival to them
-            choices = [columns for columns in choices if not measures[columns[0]].is_summary]
+        edges = {measures[columns[0]].name for columns in choices if len(columns) > 1}
+        choices = [  # a mean or maximum of the edges is no rival to them
+            columns
+            for columns in choices
+            if not (measures[columns[0]].is_summary and edges & {"", measures[columns[0]].name})
+        ]
         if choices:
             return choices
     return []

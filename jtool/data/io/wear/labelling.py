@@ -13,6 +13,7 @@ from jtool.data.dataset import Wear
 from jtool.data.io.description import Description, matches
 from jtool.data.io.folders import files
 from jtool.data.io.folders.tool import ASIDE, Omitted
+from jtool.data.io.wear.names import measure_of
 from jtool.data.io.wear.table import read_wear, tools_in
 from jtool.data.names import find_name
 from jtool.data.quality.omissions import LeftOut, listed
@@ -67,7 +68,8 @@ def load_labels(
             for table in read_wear(path, owner or stand_in, description):
                 places_of = {name: find_name(name, tools) for name in table.listed}
                 own = {name: tools[i] for name, i in places_of.items() if i is not None}
-                strangers |= dict.fromkeys(table.wear.keys() - own.keys(), path)
+                if stand_in or not picked:
+                    strangers |= dict.fromkeys(table.wear.keys() - own.keys(), path)
                 for name, tool in own.items():
                     labels.listed[tool] = table.listed[name]
                     if name in table.wear:
@@ -75,7 +77,9 @@ def load_labels(
                 if own:
                     labels.sources.setdefault(table.columns, []).append(path.name)
                     labels.left_out += table.left_out
-    if strangers and not picked:
+    if not description.wear_columns:
+        _require_one_measure(labels.sources)
+    if strangers:
         name = min(strangers)
         hint = f"{strangers[name].name} has the {unknown('tool', name, tools)}"
         labels.left_out += [
@@ -88,12 +92,22 @@ def load_labels(
     return labels
 
 
+def _require_one_measure(sources: Mapping[tuple[str, ...], list[str]]) -> None:
+    firsts = {measure_of(columns[0]): columns for columns in sources if "column " not in columns[0]}
+    measures = {m.name.replace("mean", ""): own for m, own in firsts.items() if m.kind != "unknown"}
+    if len(measures) > 1:
+        found = " but ".join(f"{sources[own][0]} has {own[0]!r}" for own in measures.values())
+        raise JtoolError(f"{found}, which are different measures; if not, name the columns alike")
+
+
 def _add(labels: Labels, tool: str, wear: Wear, first: Path, path: Path) -> None:
     known = labels.wear.setdefault(tool, wear)
     if all(np.array_equal(*pair, equal_nan=True) for pair in zip(known, wear, strict=True)):
         return
     if first == path:
-        raise JtoolError(f"{path} gives two sets of wear for {tool}; keep one")
+        raise JtoolError(
+            f"{path} spells {tool} in two ways, each with its own wear; spell it one way"
+        )
     raise ambiguous(
         f"{first} and {path} give two sets of wear for {tool}; one must be left out.",
         *(("ignore", [f"{file.parent.name}/{file.name}"]) for file in (first, path)),

@@ -126,7 +126,9 @@ def checked(cuts: np.ndarray, mm: np.ndarray, tool: str) -> Wear:
     order = np.argsort(cuts)
     cuts, mm = cuts[order], mm[order]
     if (repeats := cuts[1:][cuts[1:] == cuts[:-1]]).size:
-        raise JtoolError(f"{tool} has two rows for cut {repeats[0]}")
+        raise JtoolError(
+            f"{tool} has two rows for cut {repeats[0]}; give each edge a column instead"
+        )
     if (bad := cuts[((mm < 0) | np.isinf(mm)).any(axis=1)]).size:
         raise JtoolError(
             f"{tool} has negative or infinite wear at cut {bad[0]}; "
