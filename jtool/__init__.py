@@ -46,12 +46,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "features":
-        return import_module("jtool.features")
+    if name in ("features", "training"):
+        return import_module(f"jtool.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'jtool' has no attribute {name!r}")
     return getattr(import_module(f"jtool.api.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "features"]
+    return [*__all__, "features", "training"]

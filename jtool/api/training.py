@@ -2,24 +2,27 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import jax
+import numpy as np
 import polars as pl
 
 from jtool.api.arguments import DataOptions, PathLike, as_names, dataset_at
 from jtool.console import collected_notes, log
 from jtool.data.io.tables import write_frame
+from jtool.data.names import unescape_formula, words
 from jtool.data.quality.account import tell_reading
+from jtool.errors import JtoolError
 from jtool.runs.arrays import as_arrays
 from jtool.runs.drafts import Draft, drafting, require_free
 from jtool.runs.folder import save_model
 from jtool.tasks import evaluation, reuse
-from jtool.tasks.catalogue import settings_for
+from jtool.tasks.catalogue import settings_for, task_of
 from jtool.tasks.experiment import Experiment, prepare
+from jtool.tasks.inference import predict_table
 from jtool.tasks.job import name_faults
 
 
@@ -40,6 +43,7 @@ def train(
     data: PathLike | None = None,
     *,
     test: str | Sequence[str] = (),
+    final: bool = False,
     out: PathLike | None = None,
     seed: int | None = None,
     init: PathLike | None = None,
@@ -50,11 +54,15 @@ def train(
 
     Without `data` the built-in simulated tools are used, and without `test` the last labelled
     tool is held out. `out` must be new or empty; by default it is the first free `runs/<config>`.
+    With `final` the model learns from every labelled tool, and its scores are those of models that
+    are trained in the same way with up to five groups of tools held out in turn.
     `init` is an earlier run whose encoder takes the place of pre-training, and `settings`
     overrides the config, as in `{"train.epochs": 20}`. An interrupted call goes on where it
     stopped when it is made again. Under `jax.distributed` any of the processes may call this, and
     those that ask for the same run in the same `out` share it.
     """
+    if final and test:
+        raise JtoolError("--final learns from every labelled tool, so leave --test out")
     resolved = settings_for(
         config, {**(settings or {}), **({} if seed is None else {"seed": seed})}
     )
@@ -64,12 +72,12 @@ def train(
     with collected_notes() as notes:
         dataset = dataset_at(data, **options)
         tell_reading(dataset)
-        experiment = prepare(resolved, dataset, as_names(test))
+        experiment = prepare(resolved, dataset, None if final else as_names(test))
         name_faults(experiment.table)
         if init is not None:
             experiment = reuse.starting_from(experiment, Path(init))
         cuts = ", ".join(f"{tool} ({n} cuts)" for tool, n in experiment.training_cuts.items())
-        log.info("training on %s; holding out %s", cuts, ", ".join(experiment.split.test))
+        log.info("training on %s; holding out %s", cuts, ", ".join(experiment.split.test) or "none")
 
         with drafting(folder, experiment.identity(resolved.seed), numbered=out is None) as draft:
             result = None if draft.complete else _write_run(experiment, resolved.seed, draft, notes)
@@ -82,13 +90,20 @@ def _write_run(
     experiment: Experiment, seed: int, draft: Draft, notes: list[str]
 ) -> evaluation.Evaluation:
     """Train, score, and write the files of a run."""
-    job = replace(experiment.job, checkpoints=draft.checkpoints)
-    # The baselines use the core that compiling the network leaves idle.
-    with ThreadPoolExecutor(1) as pool:
-        baselines = pool.submit(evaluation.baseline_predictions, experiment, seed)
-        curve = job.spec.config.train.learning_curve
-        (model,) = replace(experiment, job=job).fit([seed], learning_curve=curve)
-    result = evaluation.evaluate(experiment, model, baselines.result())
+
+    def saving(own: Experiment, name: str) -> Experiment:
+        return replace(own, job=replace(own.job, checkpoints=draft.checkpoints / name))
+
+    if experiment.split.test:
+        trials = [evaluation.trial(saving(experiment, ""), seed)]
+        model = trials[0].model
+    else:
+        trials = []
+        for number, fold in enumerate(experiment.folds(), 1):
+            log.info("scoring with %s held out", ", ".join(fold.split.test))
+            trials.append(evaluation.trial(saving(fold, f"fold-{number}"), seed))
+        (model,) = saving(experiment, "").fit([seed])
+    result = evaluation.evaluate(experiment, model, trials)
     result.metrics["notes"] = notes
 
     from jtool.report.run import write_report
@@ -97,6 +112,15 @@ def _write_run(
     names, landmarks = reuse.learned(experiment)
     save_model(draft.files, spec, as_arrays(model.model) | {"landmarks": landmarks}, names)
     write_frame(result.predictions, draft.files / "predictions.csv")
+    epochs = max(map(len, result.curves.values()), default=0)
+    curves = {
+        words(title).replace(" ", "_"): [*values, *[None] * (epochs - len(values))]
+        for title, values in result.curves.items()
+    }
+    if epochs:
+        write_frame(
+            pl.DataFrame({"epoch": range(1, epochs + 1)} | curves), draft.files / "history.csv"
+        )
     (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
     write_report(draft.files / "report.html", spec, result)
     return result
@@ -104,7 +128,11 @@ def _write_run(
 
 def _stored_run(experiment: Experiment, folder: Path) -> Run:
     """The experiment's run, as an earlier call or another process has written it."""
-    own_encoder = ":" in experiment.job.spec.config.model.encoder
-    model = reuse.stored(folder, trust_code=own_encoder)
-    metrics = json.loads((folder / "metrics.json").read_bytes())
-    return Run(folder, metrics, experiment.predict(model))
+    rows = pl.read_csv(folder / "predictions.csv", infer_schema=False)
+    rows = rows.with_columns(pl.col("tool").map_elements(unescape_formula, pl.String))
+    # One prediction of the stored model shows the columns' types, which a CSV file does not keep.
+    model = reuse.stored(folder, trust_code=True)  # the caller's own config names any code
+    like = predict_table(
+        task_of(model.spec), model.model, experiment.dataset, experiment.table.take(np.arange(1))
+    )
+    return Run(folder, json.loads((folder / "metrics.json").read_bytes()), rows.cast(like.schema))

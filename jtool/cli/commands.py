@@ -55,6 +55,9 @@ def train(
         list[str] | None,
         Option(metavar="TOOL", help="Hold out this tool. [default: the last with labels]"),
     ] = None,
+    final: Annotated[
+        bool, Option("--final", help="Learn from every labelled tool; score in folds.")
+    ] = False,
     out: Annotated[Path | None, Option(help="A new folder. [default: runs/CONFIG]")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same result.")] = None,
     init: Annotated[Path | None, Option(metavar="RUN", help="Start from its encoder.")] = None,
@@ -71,6 +74,7 @@ def train(
         config,
         data,
         test=test or (),
+        final=final,
         out=out,
         seed=seed,
         init=init,

@@ -170,6 +170,8 @@ def to_dense(graph: jraph.GraphsTuple, max_nodes: int | None = None) -> DenseGra
     `graph.edges` is None or one weight per edge; the weights of repeated edges add up. Under `jit`
     `max_nodes` must be given, and a real graph with more nodes than that becomes NaN.
     """
+    if max_nodes is None and isinstance(graph.n_node, np.ndarray):
+        max_nodes = int(graph.n_node.max())
     graph = jax.tree.map(jnp.asarray, graph)
     nodes = graph.nodes.astype(jnp.promote_types(graph.nodes.dtype, jnp.float32))
     if nodes.ndim != 2:

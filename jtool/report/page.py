@@ -23,6 +23,8 @@ _STYLE = {
     "legend.frameon": False,
 }
 
+MOST_TOOLS = 24  # that get a plot of their own
+
 
 @dataclass(frozen=True)
 class Section:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from matplotlib.axes import Axes
 
-from jtool.report.page import Section, panels
+from jtool.report.page import MOST_TOOLS, Section, panels
 from jtool.report.summary import model_name
 from jtool.runs.folder import Spec
 from jtool.tasks.evaluation import Evaluation
@@ -21,17 +21,18 @@ _INTERVALS = {
 
 def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
     metrics, task = result.metrics, spec.config.task
-    yield Section(
-        "Predicted against true",
-        f"The band is a {spec.config.inference.coverage:.0%} interval, "
-        f"{_INTERVALS[metrics['intervals']]}.",
-        image=panels([partial(_life, task, result, tool) for tool in metrics["split"]["test"]]),
-    )
+    if tools := list(metrics["tools"])[:MOST_TOOLS]:
+        yield Section(
+            "Predicted against true",
+            f"The band is a {spec.config.inference.coverage:.0%} interval, "
+            f"{_INTERVALS[metrics['intervals']]}.",
+            image=panels([partial(_life, task, result, tool) for tool in tools]),
+        )
     if metrics.get("tool_changes"):
         yield _changes(metrics["tool_changes"])
     yield Section(
         "Which sensors drive the prediction",
-        "How far the held-out predictions move when one sensor is held at its training median.",
+        "How far the predictions move when one sensor is held at its training median.",
         image=panels([partial(_influence, task, metrics["sensor_influence"])]),
     )
     if result.indicators:

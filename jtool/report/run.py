@@ -19,6 +19,11 @@ def write_report(path: Path, spec: Spec, result: Evaluation) -> None:
     metrics = result.metrics
     cuts = ", ".join(f"{tool} ({count} cuts)" for tool, count in metrics["training_cuts"].items())
     lead = [f"Trained on {cuts}. Each prediction uses its own cut and earlier ones only."]
+    if metrics["folds"]:
+        lead.append(
+            "The model has learned from every labelled tool. The scores and predictions here come "
+            "from models that were trained in the same way, each without some of the tools."
+        )
     if metrics["simulated"]:
         lead.append("This data is simulated: the scores say nothing about accuracy on real tools.")
     write_page(path, summary.title(metrics), lead, list(_sections(spec, result)))

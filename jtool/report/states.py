@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from jtool.report.page import Section, heat_map, panels
+from jtool.report.page import MOST_TOOLS, Section, heat_map, panels
 from jtool.report.summary import model_name
 from jtool.runs.folder import Spec
 from jtool.tasks.evaluation import Evaluation
@@ -29,12 +29,12 @@ def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
         ]
         table = [["state", "cuts", "precision", "recall", "F1"], *rows]
         yield Section("Confusion matrices", tables=[table], image=panels(draws))
-    tools = result.predictions.partition_by("tool")
-    yield Section(
-        "State probabilities along each tool's life",
-        "The strip on top is the true state.",
-        image=panels([partial(_probabilities, classes, rows) for rows in tools]),
-    )
+    if tools := result.predictions.partition_by("tool")[:MOST_TOOLS]:
+        yield Section(
+            "State probabilities along each tool's life",
+            "The strip on top is the true state.",
+            image=panels([partial(_probabilities, classes, rows) for rows in tools]),
+        )
     if graphs := metrics.get("graphs"):
         yield Section(
             "The sensor graph per state",

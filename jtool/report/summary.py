@@ -41,7 +41,11 @@ def shown(task: str, score: str, value: float | None) -> str:
 def title(metrics: Mapping[str, Any]) -> str:
     data = metrics["data"]
     data += " (simulated)" if metrics["simulated"] and "simulated" not in data else ""
-    return f"{UNITS[metrics['task']]}: {data}, {', '.join(metrics['split']['test'])} held out"
+    test, folds = ", ".join(metrics["split"]["test"]), len(metrics["folds"])
+    scored = (
+        f"{test} held out" if test else "final model" + f", scored in {folds} folds" * bool(folds)
+    )
+    return f"{UNITS[metrics['task']]}: {data}, {scored}"
 
 
 def model_name(task: str, kind: str) -> str:
@@ -71,7 +75,7 @@ def score_table(task: str, heading: str, scores: Mapping[str, Mapping[str, Any]]
 def summary(metrics: Mapping[str, Any]) -> str:
     """What `jtool train` ends with."""
     if "cuts" not in metrics:
-        return f"{title(metrics)}\nNo held-out cut has a label, so nothing was scored."
+        return f"{title(metrics)}\nNo tool with labels could be held out, so nothing was scored."
     lines = [f"{title(metrics)}, {metrics['cuts']} cuts scored", "", aligned(model_table(metrics))]
     if absent := [name for name, found in metrics.get("classes", {}).items() if not found["cuts"]]:
         lines += ["", f"No held-out cut is {' or '.join(absent)}; try another tool with --test."]

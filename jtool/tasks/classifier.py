@@ -19,7 +19,7 @@ from jtool.tasks import networks
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Watch
 from jtool.tasks.sequences import Encoding, Sequences, encoded
-from jtool.training.batches import Rows, to_bucket
+from jtool.training.batches import Rows, generators, to_bucket
 from jtool.training.steps import Batch, Variables
 
 RESIDENT_BYTES = 2**28  # more samples than this are streamed from their memory map
@@ -107,7 +107,7 @@ def train_classifiers(
     run_seeds = [(seed, member) for seed in seeds for member in range(members)]
 
     def blocks(epoch: int) -> Iterator[tuple[Any, Rows]]:
-        rngs = networks.generators(run_seeds, 1, epoch)
+        rngs = generators(run_seeds, 1, epoch)
         every = [np.arange(len(rows["class"])) for rows in run_rows]
         orders = networks.epoch_order(config.train, every, rngs)
         runs = [_drawn(sequences, *run) for run in zip(run_rows, orders, rngs, strict=True)]

@@ -1,5 +1,6 @@
 """What a model's predictions would have meant in the shop, and which sensors they rest on."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from jtool.tasks.protocol import CutInput, Task
 _PROBED_CUTS = 48
 
 
-def tool_changes(predictions: pl.DataFrame, lives: list[int], risk: float) -> dict[str, Any]:
+def tool_changes(
+    predictions: pl.DataFrame, lives: Mapping[str, list[int]], risk: float
+) -> dict[str, Any]:
     """Changing each tool when the model says so, against changing all at one fixed interval.
 
-    That interval is the longest that at most the share `risk` of the training tools fall short of.
+    `lives` has, for each tool, those of the tools that its model learned from. The fixed interval
+    is the longest that at most the share `risk` of them fall short of.
     """
-    interval = int(np.quantile(lives, risk, method="inverted_cdf"))
     tools = {}
     for (tool,), rows in predictions.group_by("tool", maintain_order=True):
         ends = (rows["cut"] + rows["rul_true"]).drop_nulls()
@@ -27,6 +30,7 @@ def tool_changes(predictions: pl.DataFrame, lives: list[int], risk: float) -> di
         cuts, latest = rows["cut"].to_numpy(), (rows["cut"] + rows["change_within"]).to_numpy()
         # The advice at a cut stands until the next recorded cut gives new advice.
         changed = latest[np.argmax(latest < np.append(cuts[1:], np.inf))]
+        interval = int(np.quantile(lives[str(tool)], risk, method="inverted_cdf"))
         tools[str(tool)] = {"life": int(ends[0]), "model": int(changed), "fixed": interval}
 
     def outcome(policy: str) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """All that a run says about its model: scores, baselines, decisions and health indicators."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -28,16 +30,46 @@ class Evaluation(NamedTuple):
     indicators: dict[str, tuple[np.ndarray, np.ndarray]]  # by tool: cuts, and the indicator
 
 
-def baseline_predictions(experiment: Experiment, seed: int) -> dict[str, pl.DataFrame]:
-    return {kind: experiment.predict(experiment.baseline(kind, seed)) for kind in BASELINES}
+class Trial(NamedTuple):
+    """A model that was trained on one split, and what it and the baselines predict there."""
+
+    experiment: Experiment
+    model: Trained
+    predictions: pl.DataFrame
+    baselines: dict[str, pl.DataFrame]
 
 
-def evaluate(
-    experiment: Experiment, model: Trained, baselines: dict[str, pl.DataFrame]
-) -> Evaluation:
-    config, dataset, job = model.spec.config, experiment.dataset, experiment.job
-    name_corrupt_cuts(dataset, experiment.held_out, job.typical, "predicted from earlier cuts")
-    task, predictions = task_of(model.spec), experiment.predict(model)
+def trial(experiment: Experiment, seed: int) -> Trial:
+    def baselines() -> dict[str, pl.DataFrame]:
+        return {kind: experiment.predict(experiment.baseline(kind, seed)) for kind in BASELINES}
+
+    job = experiment.job
+    # The baselines use the core that compiling the network leaves idle.
+    with ThreadPoolExecutor(1) as pool:
+        others = pool.submit(baselines)
+        (model,) = experiment.fit([seed], learning_curve=job.spec.config.train.learning_curve)
+    name_corrupt_cuts(
+        experiment.dataset, experiment.held_out, job.typical, "predicted from earlier cuts"
+    )
+    return Trial(experiment, model, experiment.predict(model), others.result())
+
+
+def evaluate(experiment: Experiment, model: Trained, trials: Sequence[Trial]) -> Evaluation:
+    """What to say about a model. The scores are those of `trials`, on their held-out tools."""
+    config, dataset, job, task = (
+        model.spec.config,
+        experiment.dataset,
+        experiment.job,
+        task_of(model.spec),
+    )
+
+    def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+        if not frames:
+            return pl.DataFrame(schema=["tool", "cut", *task.columns, "flag"])
+        return pl.concat(frames).sort(pl.col("tool").cast(pl.Enum(dataset.tools)), "cut")
+
+    predictions = joined([one.predictions for one in trials])
+    baselines = {kind: joined([one.baselines[kind] for one in trials]) for kind in BASELINES}
     tools = predictions.group_by("tool", maintain_order=True)
     found = {
         "task": config.task,
@@ -45,6 +77,7 @@ def evaluate(
         "data": dataset.name,
         "simulated": dataset.simulated,
         "split": {part: list(tools) for part, tools in experiment.split._asdict().items()},
+        "folds": [] if experiment.split.test else [list(t.experiment.split.test) for t in trials],
         "training_cuts": experiment.training_cuts,
         **score(task, predictions),
         "tools": {tool: score(task, rows) for (tool,), rows in tools},
@@ -52,12 +85,16 @@ def evaluate(
         **model.details,
     }
     if isinstance(task, Life):
-        lives = list(model.details["lives"].values())
+        lives = {
+            tool: list(one.model.details["lives"].values())
+            for one in trials
+            for tool in one.experiment.split.test
+        }
         found["tool_changes"] = decisions.tool_changes(predictions, lives, config.inference.risk)
     if isinstance(task, RegressionTask):
-        found["sensor_influence"] = decisions.sensor_influence(
-            task, jax.device_put(model.model), experiment.held_out, job.table
-        )
+        probed = experiment.held_out if experiment.split.test else job.table
+        arrays = jax.device_put(model.model)
+        found["sensor_influence"] = decisions.sensor_influence(task, arrays, probed, job.table)
     indicators = health_indicators(experiment, model)
     if indicators:
         found["pretraining"]["indicator"] = {t: described(*pair) for t, pair in indicators.items()}

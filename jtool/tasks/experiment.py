@@ -25,6 +25,8 @@ from jtool.tasks.inference import predict_table, score
 from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
 from jtool.tasks.protocol import Task
 
+_FOLDS = 5
+
 
 class Learned(NamedTuple):
     """Tools that a model has learned from, and that can never be held out from it."""
@@ -69,6 +71,17 @@ class Experiment:
         return digest(
             [words, code, list(dataset.wear), wear, table.cuts, table.values, self.job.start]
         )
+
+    def folds(self) -> list["Experiment"]:
+        """The same with groups of the training tools held out in turn; none for a single tool."""
+        tools, spec = self.split.train, self.job.spec
+        count = min(_FOLDS, len(tools))
+        splits = [
+            split_tools(self.dataset, tools, tools[i::count]) for i in range(count) if count > 1
+        ]
+        jobs = (make_job(spec, self.dataset, self.table, split.test) for split in splits)
+        pairs = zip(splits, jobs, strict=True)
+        return [replace(self, split=s, job=replace(job, start=self.job.start)) for s, job in pairs]
 
     def with_config(self, config: Config) -> "Experiment":
         """The same split and features under other settings."""
@@ -117,10 +130,13 @@ def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> lis
 
 
 def prepare(
-    config: Config, dataset: Dataset, test: Sequence[str], table: FeatureTable | None = None
+    config: Config, dataset: Dataset, test: Sequence[str] | None, table: FeatureTable | None = None
 ) -> Experiment:
-    """Split the tools, and set up the training on those that are not held out."""
-    require_tools(dataset, test)
+    """Split the tools, and set up the training on those that are not held out.
+
+    With `test` None, no tool is held out.
+    """
+    require_tools(dataset, test or ())
     require_labels(config, dataset)
     if table is None:
         table = extract_table(dataset, whole=config.features.whole, frame=config.features.frame)

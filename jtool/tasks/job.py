@@ -64,11 +64,11 @@ class Trained:
     pretrained: Variables | None = None  # the encoder before supervised training
 
 
-def split_tools(dataset: Dataset, labelled: Collection[str], test: Sequence[str]) -> Split:
-    """Hold out `test`, or else the last labelled tool."""
-    require_tools(dataset, test)
+def split_tools(dataset: Dataset, labelled: Collection[str], test: Sequence[str] | None) -> Split:
+    """Hold out `test`, or the last labelled tool if that is empty, or none if it is None."""
     with_labels = [tool for tool in dataset.tools if tool in labelled]
-    held_out = tuple(tool for tool in dataset.tools if tool in (test or with_labels[-1:]))
+    chosen = () if test is None else test or with_labels[-1:]
+    held_out = tuple(tool for tool in dataset.tools if tool in chosen)
     train = tuple(tool for tool in with_labels if tool not in held_out)
     if not train:
         raise JtoolError(

@@ -151,11 +151,6 @@ def batched(config: Config, runs: Sequence[Rows]) -> list[Rows]:
     return list(in_batches(runs, config.train.batch, pad=not large))
 
 
-def generators(seeds: Sequence[Sequence[int]], *stream: int) -> list[np.random.Generator]:
-    """A generator per run that depends on its seeds and on `stream` alone."""
-    return [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream)) for seed in seeds]
-
-
 def perturbed(x: jax.Array, key: jax.Array, train: Train, gains: jax.Array) -> jax.Array:
     """Samples `[sample, ..., sensor, feature]` with noise, and as if sensors had other gains."""
     gain_key, noise_key = jax.random.split(key)

@@ -19,7 +19,7 @@ from jtool.tasks import networks
 from jtool.tasks.examples import Examples
 from jtool.tasks.job import Job
 from jtool.training import criteria, loop
-from jtool.training.batches import Rows, to_bucket
+from jtool.training.batches import Rows, generators, in_cut_order, to_bucket
 from jtool.training.steps import Batch, Variables
 
 
@@ -57,11 +57,6 @@ def criterion_targets(data: Any, index: jax.Array, mask: jax.Array | None) -> tu
     return data["cut"][index], tool if mask is None else jnp.where(mask, tool, -1)
 
 
-def in_cut_order(order: np.ndarray, batch: int) -> np.ndarray:
-    """Random rows, sorted within each batch."""
-    return np.concatenate([np.sort(order[i : i + batch]) for i in range(0, len(order), batch)])
-
-
 @dataclass(frozen=True)
 class _Objective:
     config: Config
@@ -92,7 +87,7 @@ def pretrain(
         if config.pretrain.criterion == "monotonicity":  # it compares consecutive cuts
             orders = [rows] * len(seeds)
         else:
-            rngs = networks.generators(seeds, 0, epoch)
+            rngs = generators(seeds, 0, epoch)
             orders = networks.epoch_order(train, [rows] * len(seeds), rngs)
             orders = [in_cut_order(order, train.batch) for order in orders]
         return [(data, b) for b in networks.batched(config, [{"index": o} for o in orders])]

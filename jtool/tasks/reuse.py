@@ -1,5 +1,6 @@
 """Using a stored run on other data: for predictions, or as the start of a new training."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features import NAMES
 from jtool.runs.arrays import from_arrays
-from jtool.runs.folder import Params, Spec, learned_tools, load_model
+from jtool.runs.folder import Spec, learned_tools, load_model
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment, Learned
@@ -122,7 +123,9 @@ def learned(experiment: Experiment) -> Learned:
     rows = table.values[np.concatenate([r[[0, len(r) // 2, -1]] for r in tools.values()])]
     if (earlier := experiment.inherited) is None:
         return Learned(names, rows)
-    return Learned(sorted({*earlier.names, *names}), np.concatenate([earlier.landmarks, rows]))
+    sensors = max(rows.shape[1], earlier.landmarks.shape[1])  # the two runs' may differ
+    both = [a[:, np.arange(sensors) % a.shape[1]] for a in (earlier.landmarks, rows)]
+    return Learned(sorted({*earlier.names, *names}), np.concatenate(both))
 
 
 def _named(experiment: Experiment, tool: str) -> str:
@@ -130,27 +133,33 @@ def _named(experiment: Experiment, tool: str) -> str:
 
 
 def starting_from(experiment: Experiment, folder: Path) -> Experiment:
-    """`experiment` with the encoder of an earlier run, which must not know a held-out tool."""
+    """`experiment` with the encoder of an earlier run, which must not know a held-out tool.
+
+    That run may have had other sensors, since an encoder treats every sensor alike.
+    """
     earlier, params = load_model(folder, trust_code=True)  # only its arrays are used
     spec = experiment.job.spec
     if "network" not in params:
         raise JtoolError(f"--init: {folder} holds a {earlier.config.model.kind} model, no network")
     if spec.config.model.kind != "network":
         raise JtoolError(f"--init: a {spec.config.model.kind} model has no encoder to start from")
-    if (earlier.sensors, earlier.features) != (spec.sensors, spec.features):
-        raise JtoolError(f"--init: {folder} was trained on other sensors or features")
-    if earlier.config.features != spec.config.features:
+    if earlier.features != spec.features:
+        shared = [name for name in earlier.features if name in spec.features]
         raise JtoolError(
-            f"--init: {folder} has other [features] settings: {earlier.config.features}"
+            f"--init: {folder} was trained on other features; give both runs the same "
+            f"features.only, such as {json.dumps(shared)}"
         )
-    require_same_rate(earlier, spec.facts, f"--init: {experiment.dataset.name}")
+    if earlier.config.features.scaling != spec.config.features.scaling:
+        raise JtoolError(
+            f"--init: {folder} scales its features as {earlier.config.features.scaling}"
+        )
     names = learned_tools(folder)
-    known = _known_tools(params, experiment.table)
+    known = _known_tools(params["landmarks"], experiment.table)
     known |= {tool for tool in experiment.dataset.tools if _named(experiment, tool) in names}
-    if leaked := known & set(experiment.split.test):
+    if leaked := known & set(experiment.split.test or experiment.split.train):
         raise JtoolError(
             f"--init: {folder} has learned from {', '.join(sorted(leaked))}, "
-            "which therefore cannot be held out; if yours is another tool of that name, rename it"
+            "which therefore cannot be scored on; if yours is another tool of that name, rename it"
         )
     if known & set(experiment.split.train) and spec.config.inference.folds:
         log.warning("intervals are assumed, not calibrated: %s has seen the training tools", folder)
@@ -159,9 +168,11 @@ def starting_from(experiment: Experiment, folder: Path) -> Experiment:
     return replace(experiment, job=job, inherited=Learned(names, params["landmarks"]))
 
 
-def _known_tools(params: Params, table: FeatureTable) -> set[str]:
+def _known_tools(landmarks: np.ndarray, table: FeatureTable) -> set[str]:
+    """The tools with a cut in which a sensor repeats one of a stored cut, under any name."""
     known: set[str] = set()
-    for row in params["landmarks"]:
-        same = np.isclose(table.values, row, rtol=1e-3, atol=0, equal_nan=True).mean((1, 2)) > 0.9
-        known |= set(table.tools[same].tolist())
+    for sensor in landmarks.reshape(-1, landmarks.shape[-1]):
+        same = np.isclose(table.values, sensor, rtol=1e-4, atol=0, equal_nan=True).mean(2) > 0.9
+        if len(np.unique(sensor[np.isfinite(sensor)])) > min(len(sensor) / 2, 8):  # it is not flat
+            known |= set(table.tools[same.any(1)].tolist())
     return known

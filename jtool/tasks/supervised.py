@@ -15,7 +15,7 @@ from jtool.tasks import networks, pretraining
 from jtool.tasks.examples import Examples
 from jtool.tasks.job import Job
 from jtool.training import criteria, loop
-from jtool.training.batches import Rows, shuffled, to_bucket
+from jtool.training.batches import Rows, generators, in_cut_order, shuffled, to_bucket
 from jtool.training.steps import Batch, Variables
 
 
@@ -76,13 +76,13 @@ def train_regressors(
     rows = [np.flatnonzero(np.isfinite(target)) for target in targets]
 
     def blocks(epoch: int) -> list[tuple[Any, Rows]]:
-        rngs, runs = networks.generators(seeds, 1, epoch), []
+        rngs, runs = generators(seeds, 1, epoch), []
         orders = networks.epoch_order(train, rows, rngs)
         for order, target, rng in zip(orders, targets, rngs, strict=True):
             runs.append({"index": order, "y": np.float32(target[order])})
             if objective.joint:
                 others = shuffled(unlabeled, len(order), rng)
-                runs[-1]["unlabeled"] = pretraining.in_cut_order(others, train.batch)
+                runs[-1]["unlabeled"] = in_cut_order(others, train.batch)
         return [(data, block) for block in networks.batched(config, runs)]
 
     return networks.train(job, objective, blocks, seeds, start=start, callback=callback)

@@ -9,6 +9,16 @@ import numpy as np
 Rows = Mapping[str, Any]
 
 
+def generators(seeds: Sequence[Sequence[int]], *stream: int) -> list[np.random.Generator]:
+    """A generator per run that depends on its seeds and on `stream` alone."""
+    return [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream)) for seed in seeds]
+
+
+def in_cut_order(order: np.ndarray, batch: int) -> np.ndarray:
+    """Random rows, sorted within each batch."""
+    return np.concatenate([np.sort(order[i : i + batch]) for i in range(0, len(order), batch)])
+
+
 def shuffled(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` of `rows` in random order; none comes again before all have come."""
     passes = -(-count // len(rows))

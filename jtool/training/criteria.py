@@ -13,24 +13,37 @@ from jaxtyping import Array, Float, Int
 
 Indicator = Float[Array, " row"]
 Numbers = Int[Array, " row"]
+Criterion = Callable[[Indicator, Numbers, Numbers], Array]
 
 TREND_NEIGHBOURS = 3  # on each side, in the moving average that is a series' trend
 
 
 def norm(embedding: Float[Array, "row width"]) -> Indicator:
-    """The health indicator: each row's L2 norm, with a gradient of 0 at 0."""
+    """The health indicator: each row's L2 norm, with a gradient of 0 at 0.
+
+    >>> norm(jnp.array([[3.0, 4.0]])).tolist()
+    [5.0]
+    """
     square = jnp.sum(embedding**2, axis=-1)
     return jnp.where(square > 0, jnp.sqrt(jnp.where(square > 0, square, 1)), 0)
 
 
 def monotonicity(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
-    """The sum of the indicator's falls from one cut to the next. A constant scores 0."""
+    """The sum of the indicator's falls from one cut to the next. A constant scores 0.
+
+    >>> float(monotonicity(jnp.array([1.0, 3.0, 2.0]), jnp.arange(3), jnp.zeros(3, int)))
+    1.0
+    """
     falls = jax.nn.relu(indicator[:-1] - indicator[1:])
     return jnp.sum(falls, where=(tool[:-1] == tool[1:]) & (tool[1:] >= 0))
 
 
 def ranking(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
-    """The logistic loss of putting each pair of a tool's cuts in order, in standard deviations."""
+    """The logistic loss of putting each pair of a tool's cuts in order, in standard deviations.
+
+    >>> round(float(ranking(jnp.arange(3.0), jnp.arange(3), jnp.zeros(3, int))), 2)
+    0.0
+    """
     same = _same_tool(tool)
     z = _standardised(indicator, same)
     ordered = same & (cut[:, None] < cut[None, :])
@@ -38,13 +51,21 @@ def ranking(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
 
 
 def r2(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
-    """1 − R² of a line through a tool's indicator over its cuts; R² is negated if it falls."""
+    """1 − R² of a line through a tool's indicator over its cuts; R² is negated if it falls.
+
+    >>> round(float(r2(-jnp.arange(3.0), jnp.arange(3), jnp.zeros(3, int))), 2)
+    2.0
+    """
     r = _correlation(indicator, cut, _same_tool(tool))
     return _mean(1 - r * jnp.abs(r), tool >= 0)
 
 
 def trend(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
-    """1 − trend strength, the share of variance that a moving average explains, if it rises."""
+    """1 − trend strength, the share of variance that a moving average explains, if it rises.
+
+    >>> round(float(trend(jnp.arange(50.0), jnp.arange(50), jnp.zeros(50, int))), 2)
+    0.0
+    """
     same = _same_tool(tool)
     z = _standardised(indicator, same)
     row = jnp.arange(len(z))
@@ -54,7 +75,7 @@ def trend(indicator: Indicator, cut: Numbers, tool: Numbers) -> Array:
     return _mean(1 - jax.nn.relu(strength) * rising, tool >= 0)
 
 
-CRITERIA: dict[str, Callable[[Indicator, Numbers, Numbers], Array]] = {
+CRITERIA: dict[str, Criterion] = {
     criterion.__name__: criterion for criterion in (monotonicity, ranking, r2, trend)
 }
 

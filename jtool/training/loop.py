@@ -54,6 +54,14 @@ class Fit(NamedTuple):
     history: dict[str, np.ndarray]  # [epoch, ...]: "loss", and all that the callback returned
     epoch_seconds: float  # the median, per run
 
+    def table(self) -> dict[str, np.ndarray]:
+        """The history as flat columns, with a row for each epoch and run, as for a CSV file."""
+        loss = self.history["loss"].reshape(len(self.history["loss"]), -1)
+        epoch, run = np.indices(loss.shape)
+        columns = {key: a.reshape(len(a), -1) for key, a in self.history.items()}
+        columns = {"epoch": epoch + 1, "run": run} | columns
+        return {key: np.broadcast_to(a, loss.shape).ravel() for key, a in columns.items()}
+
 
 # An epoch's number from 0 → its blocks of steps: the data, and `[run, step, row]` indices into it.
 Blocks = Callable[[int], Iterable[tuple[Any, Rows]]]

@@ -38,7 +38,10 @@ Step = Callable[[TrainState, Batch], tuple[TrainState, jax.Array]]
 def adam(
     learning_rate: optax.ScalarOrSchedule, weight_decay: float
 ) -> optax.GradientTransformation:
-    """Adam as in PyTorch, which adds weight decay to the gradient (`optax.adamw` does not)."""
+    """Adam as in PyTorch, which adds weight decay to the gradient (`optax.adamw` does not).
+
+    >>> optimizer = adam(optax.cosine_decay_schedule(1e-3, decay_steps=500), weight_decay=1e-5)
+    """
     return optax.chain(optax.add_decayed_weights(weight_decay), optax.adam(learning_rate))
 
 

@@ -24,7 +24,14 @@ def run(toy, tmp_path_factory):
 
 def test_a_run_folder_is_complete(run):
     names = {path.name for path in run.folder.iterdir()}
-    assert names == {"metrics.json", "predictions.csv", "report.html", "run.json", "parameters"}
+    assert names == {
+        "history.csv",
+        "metrics.json",
+        "predictions.csv",
+        "report.html",
+        "run.json",
+        "parameters",
+    }
     metrics = json.loads((run.folder / "metrics.json").read_text())
     rows = pl.read_csv(run.folder / "predictions.csv")
     assert rows.columns[:6] == ["tool", "cut", "rul_true", "rul_pred", "rul_low", "rul_high"]

@@ -1,12 +1,10 @@
-import doctest
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jtool.data.layouts import open_dataset
-from jtool.features import find_passes, passes
+from jtool.features import find_passes
 from jtool.features.passes import PassFinder, blocks
 
 RATE = 2000
@@ -140,10 +138,6 @@ def test_a_growing_recording_gives_each_pass_once_it_is_over(monkeypatch):
         found = finder.find(values[:, :end], growing=True)
         np.testing.assert_array_equal(found, final[: len(found)])
         assert (TRUE[:, 1] + 500 < end).sum() <= len(found) <= (TRUE[:, 1] < end).sum()
-
-
-def test_the_example_holds():
-    assert doctest.testmod(passes) == (0, 3)
 
 
 def test_each_real_tool_gives_a_pass_for_each_of_its_records(real_data):

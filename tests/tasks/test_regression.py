@@ -144,7 +144,7 @@ def test_tool_changes_follow_the_advice():
             "change_within": [5, 1, 0, 0, 9, 9, 9, 2],
         }
     )
-    changes = decisions.tool_changes(rows, [2, 8, 9], 0.05)
+    changes = decisions.tool_changes(rows, dict.fromkeys(rows["tool"], (2, 8, 9)), 0.05)
     assert [tool["model"] for tool in changes["tools"].values()] == [3, 6]
     assert changes["model"] == {"life_used": 5 / 6, "overruns": 1, "cuts_overrun": 4}
     assert changes["fixed"] == {"life_used": 4 / 6, "overruns": 0, "cuts_overrun": 0}
