@@ -12,6 +12,7 @@ from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, datas
 from jtool.console import log
 from jtool.data.faults import name_faults
 from jtool.data.io.tables import write_frame
+from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table
@@ -46,6 +47,7 @@ def predict(
         dataset = dataset_at(data, labels=False, earlier=reading_of(spec), **options)
         log.warning("no true values: %s", error)
     dataset = with_run_facts(spec, dataset)
+    tell_reading(dataset)
     if chosen := as_names(tools):
         require_tools(dataset, chosen)
         cuts, table = tuple(c for c in dataset.cuts if c.tool in chosen), dataset.table

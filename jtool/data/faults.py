@@ -9,7 +9,7 @@ from jtool.data.cache import CutFeatures
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.extraction import cut_features, table_of
 from jtool.data.names import same_names, spelling_key
-from jtool.data.quality.account import contradicted_wear, wear_findings
+from jtool.data.quality.account import doubts, wear_findings
 from jtool.data.quality.findings import SPELLED_OUT, Finding, summarise
 from jtool.data.quality.screening import corrupt_sensors, typical_sizes, without_dead_sensors
 from jtool.data.quality.signal_faults import signal_findings
@@ -73,7 +73,7 @@ def examine(dataset: Dataset) -> tuple[list[Finding], FeatureTable | None, dict[
     if table is not None:
         findings += [f for f in _screened(table)[1] if not (rows and f.kind in _CLEARER_IN_SIGNALS)]
     tools, cuts = dataset.numbering
-    findings += [*gap_findings(tools, cuts), *dataset.errors, *contradicted_wear(dataset)]
+    findings += [*gap_findings(tools, cuts), *dataset.errors, *doubts(dataset)]
     for tool in filter(dataset.wear.__contains__, dataset.tools):
         findings += wear_findings(tool, dataset.wear[tool], cuts[tools == tool])
     return findings, table, rows

@@ -148,9 +148,9 @@ def _places(header: Sequence[str]) -> tuple[dict[tuple[str, str], int], list[Lef
     others = []
     for i, name in enumerate(header):
         sensor, _, feature = name.rpartition(".")
-        if role_by_name(sensor) == Role.LABEL:
-            others.append(LeftOut(name, Role.LABEL.value))
-        elif not (sensor and feature):
+        if role := role_by_name(sensor):
+            others.append(LeftOut(name, role.value))
+        elif not (sensor and feature) or re.search(r" \d+\.\d", name):
             others += [LeftOut(name, "columns that are not named <sensor>.<feature>")] * bool(name)
         elif places.setdefault((sensor, feature), i) != i:
             raise JtoolError(f"two columns are named {name!r}")
