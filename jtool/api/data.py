@@ -59,6 +59,9 @@ def inspect(
     """The tools, labels and faults at `path`, which may also be a `jtool.dataset`.
 
     `plot` is a new `.png`, `.svg` or `.pdf` file.
+
+    >>> inspect("my-tools").tools[0].cuts
+    6
     """
     from jtool.data.inspection import inspect_dataset
     from jtool.report import inspection_plot
@@ -80,7 +83,11 @@ def simulate(
     tools: int = 6,
     seed: int = 0,
 ) -> Path:
-    """Write simulated tools in PHM2010's layout: the built-in ones, or with `full` at its size."""
+    """Write simulated tools in PHM2010's layout: the built-in ones, or with `full` at its size.
+
+    >>> simulate("few", cuts=3, samples=100, tools=1).name
+    'few'
+    """
     if cuts is None:
         cuts = simulator.FULL_CUTS if full else simulator.CUTS
     if samples is None:

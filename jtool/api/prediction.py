@@ -37,6 +37,9 @@ def predict(
     `risk` is the accepted chance that a tool wears out within `change_within` cuts.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
     A run with a user's own encoder imports it, and so needs `trust_code`.
+
+    >>> predict("runs/rul", "my-tools", tools="c2").columns[:4]
+    ['tool', 'cut', 'rul_true', 'rul_pred']
     """
     target = None if out is None else new_table(out, replace=replace)
     trained = stored(Path(run), risk, trust_code=trust_code)

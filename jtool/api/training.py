@@ -59,6 +59,10 @@ def train(
     overrides the config, as in `{"train.epochs": 20}`. An interrupted call goes on where it
     stopped when it is made again. Under `jax.distributed` any of the processes may call this, and
     those that ask for the same run in the same `out` share it.
+
+    >>> run = train("wear", "my-tools", test="c4", settings={"model.kind": "ridge"})
+    >>> run.folder.name, run.metrics["cuts"]
+    ('wear', 6)
     """
     if final and test:
         raise JtoolError("--final learns from every labelled tool, so leave --test out")

@@ -54,6 +54,9 @@ def watch(
     An unreadable cut is left out. Each kind of fault is logged for the first cut that has it.
 
     `folder` may also be a continuous recording, or hold one. Each pass comes once it is over.
+
+    >>> [row["cut"] for row in watch("runs/rul", "my-tools/c2", once=True, settle=0)]
+    [1, 2, 3, 4, 5, 6]
     """
     if not 0 <= settle < math.inf:
         raise JtoolError(f"--settle must be a number of seconds from 0, not {settle}")

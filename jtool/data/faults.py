@@ -40,6 +40,11 @@ def table_findings(table: FeatureTable) -> list[Finding]:
     >>> tools, cuts, values = np.array(["t1", "t1"]), np.array([1, 3]), np.ones((2, 1, 1))
     >>> print(*table_findings(FeatureTable(tools, cuts, values, ("force",), ("rms",))))
     t1: lacks cut 2
+
+    >>> tools, cuts, values = np.array(["t", "t"]), np.array([1, 3]), np.eye(2)[:, None]
+    >>> table = FeatureTable(tools, cuts, values, sensors=("F",), features=("a", "b"))
+    >>> print(*table_findings(table))
+    t: lacks cut 2
     """
     found = [finding for finding in _screened(table)[1] if finding.kind != "corrupt"]
     return [*gap_findings(table.tools, table.cuts), *found]

@@ -47,6 +47,10 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
     """Summarise a data set and find its faults. One cut is in memory at a time.
 
     Open it with `strict=False`, so that a bad wear file is a finding too.
+
+    >>> from jtool.data.simulator import simulated_dataset
+    >>> inspect_dataset(simulated_dataset(cuts=3, samples=100)).cuts
+    18
     """
     findings, table, rows = examine(dataset)
     if table is not None:  # the first file decided the columns, but most cuts may have others

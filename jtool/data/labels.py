@@ -30,6 +30,9 @@ def tool_life(wear: Wear, limit_mm: float) -> int | None:
 
     None if it never does, or had already when first measured, some cuts into the tool's life.
     A lone measurement at the limit does not count if the later ones contradict it.
+
+    >>> tool_life(Wear(np.array([1, 11]), np.array([[0.1], [0.3]])), limit_mm=0.25)
+    8
     """
     mm = wear_at(wear, wear.cuts)
     kept = ~false_alarms(mm, limit_mm)

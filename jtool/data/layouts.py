@@ -47,6 +47,9 @@ def open_dataset(
     With `labels=False` the data set has no wear, and a bad wear file is no error.
     With `strict=False` nothing is logged about the data, errors in the labels and the recordings
     are noted in `errors`, and bad files of single cuts are left to whoever reads them.
+
+    >>> open_dataset(Path("my-tools")).tools
+    ('c1', 'c2', 'c3', 'c4')
     """
     place = locate(path, earlier)
     dataset, wishes = begin(place, sample_rate, wear_limit, sensors, earlier)

@@ -55,6 +55,9 @@ def simulated_dataset(*, cuts: int = CUTS, samples: int = SAMPLES, seed: int = 0
     """Tools c1 to c6, each with `cuts` cuts of `samples` ± 10% samples.
 
     Only c1, c4 and c6 have wear labels. Every tool reaches the wear limit before its last cut.
+
+    >>> simulated_dataset(cuts=3, samples=100).cuts[0].read().sensors[0]
+    'force_x'
     """
     return _simulate(cuts, samples, seed, len(_LIFE_SHARES), None)
 
@@ -72,6 +75,9 @@ def write_simulated(
 
     `lengths` gives the exact samples of each cut, for every tool, in place of `samples`.
     `cuts` defaults to the number of lengths, or to `CUTS` without them.
+
+    >>> len(list(write_simulated("few", cuts=3, samples=100, tools=2).rglob("c_*.csv")))
+    6
     """
     if cuts is None:
         cuts = CUTS if lengths is None else len(lengths)

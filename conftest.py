@@ -30,7 +30,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which is not part of the repository."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(__file__).parents[1] / "shared" / "data"
     if not folder.is_dir():
         pytest.skip(f"the real data sets are not in {folder}")
     return folder
@@ -40,3 +40,19 @@ def real_data():
 def toy(tmp_path_factory):
     """The folder of a tiny simulated feature table."""
     return write_toy(tmp_path_factory.mktemp("data") / "toy")
+
+
+@pytest.fixture(autouse=True)
+def example_folder(request):
+    """A docstring's example runs in a folder with the simulated tools and the run that it names."""
+    if not isinstance(request.node, pytest.DoctestItem):
+        return
+    from tests.api import serving
+
+    folder, base = request.getfixturevalue("tmp_path"), request.getfixturevalue("tmp_path_factory")
+    request.getfixturevalue("monkeypatch").chdir(folder)
+    sources = "".join(example.source for example in request.node.dtest.examples)
+    (folder / "runs").mkdir()
+    for name, make in (("my-tools", serving.tools), ("runs/rul", serving.ridge_run)):
+        if name in sources:
+            shutil.copytree(make(base.getbasetemp()), folder / name)
