@@ -1,5 +1,6 @@
 """A stored run as a pure function: inside the caller's JAX program, or in a file of its own."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,19 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jtool.api.arguments import PathLike, new_file
-from jtool.api.traced import symbolic_length, traced_input
-from jtool.data.extraction import cut_features
 from jtool.data.io.facts import with_flags
 from jtool.data.io.limits import MAX_VALUES
 from jtool.data.labels import STATES
 from jtool.errors import JtoolError
 from jtool.features import NAMES
+from jtool.features.cuts import cut_features, stretch_features
+from jtool.features.framing import steady
+from jtool.features.section import ALL_BLOCKS_FROM
 from jtool.paths import atomic
 from jtool.tasks import inference
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
-from jtool.tasks.protocol import CutInput, Prediction
+from jtool.tasks.protocol import CutInput, Prediction, Task
 from jtool.tasks.reuse import require_raw_signals, require_same_rate, stored
 
 State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
@@ -55,7 +57,7 @@ class Model:
         """From `signals [sensor, sample]`, under `jit`, `vmap` or `scan`. Each length compiles."""
         signals = jnp.asarray(signals, jnp.float32)
         rate = self._rate_for(signals.shape)
-        cut = _traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
+        cut = traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
         if self.features != NAMES:
             cut = cut._replace(features=cut.features[:, self._columns])
         return self._step(state, cut)
@@ -106,7 +108,21 @@ class Model:
         return self.sample_rate
 
 
-_traced_input = jax.jit(traced_input, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1))
+def traced_input(task: Task, sample_rate: float, number: Any, signals: jax.Array) -> CutInput:
+    """`inference.cut_input` under `jit`, with all features. The length may be symbolic."""
+    cut, settings, state = steady(signals), task.config.features, task.config.state
+    features = stretch_features(cut, sample_rate, settings.whole, settings.frame)
+    samples = cut.samples(state.steps, int(state.window)) if task.needs_windows else ()
+    return CutInput(number, features, *samples)
+
+
+def symbolic_length(task: Task) -> object:
+    """Any number of samples from the least that `traced_input` can take without knowing it."""
+    state = task.config.state
+    window = 2 * state.steps * int(state.window) if task.needs_windows else 0
+    least = max(ALL_BLOCKS_FROM, task.config.features.frame, window)
+    return jax.export.symbolic_shape("samples", constraints=[f"samples >= {least}"])[0]
 
 
 def _number(xp: Any, state: State, given: ArrayLike | None) -> Any:

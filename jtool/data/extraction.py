@@ -39,6 +39,8 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
     missing = [i for i in range(len(cuts)) if i not in rows]
 
     def compute(place: int, signals: Signals) -> cache.CutFeatures:
+        from jtool.features.cuts import cut_features  # cached cuts need no JAX
+
         i = missing[place]
         try:
             values = cut_features(signals.values, rate, whole=whole, frame=frame)
@@ -65,22 +67,6 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
         features=NAMES,
         noticed=tuple(_noticed(cuts, [rows[i] for i in range(len(cuts))])),
     )
-
-
-def cut_features(
-    values: np.ndarray, sample_rate: float, *, whole: bool = False, frame: int = FRAME
-) -> np.ndarray:
-    """Features `[sensor, 30]` of one cut `[sensor, sample]`, as `extract_table` computes them."""
-    from jtool.features import cuts
-
-    if values.ndim != 2 or not values.size:
-        raise JtoolError(f"a cut needs values of shape [sensor, sample], not {values.shape}")
-    if frame < 2:
-        raise JtoolError(f"a frame needs at least 2 samples, not {frame}")
-    with np.errstate(all="ignore"):
-        if whole:
-            return cuts.whole_features(values, sample_rate)
-        return cuts.framed_features(values, sample_rate, frame)
 
 
 def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from jtool.console import progress
 from jtool.data.dataset import Cut, Dataset, FeatureTable
-from jtool.data.extraction import cut_features
 from jtool.data.faults import gap_findings, length_findings, table_findings
 from jtool.data.labels import tool_life, wear_at
 from jtool.data.quality.account import contradicted_wear, what_was_read
@@ -99,6 +98,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
 
 
 def _read_all(dataset: Dataset) -> tuple[dict[Cut, _Reading], list[Finding]]:
+    from jtool.features.cuts import cut_features  # a feature table needs no JAX
+
     rate = dataset.facts.sample_rate_hz or 1.0  # it scales features, and so changes no finding
     readings, findings = {}, []
     with progress("Inspecting", len(dataset.cuts)) as advance:

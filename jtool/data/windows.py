@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,27 +9,12 @@ from jtool.console import progress
 from jtool.data.dataset import Cut
 from jtool.data.extraction import read_ahead
 from jtool.errors import JtoolError
-from jtool.features import cutting_section
-from jtool.features.mending import mended
+from jtool.features.framing import entire, steady
 from jtool.paths import cache_dir
 
 LONGEST_WINDOW = 1024
 MOST_WINDOWS = 10_000_000  # in one training
 _TRUNCATED = 0.25  # a steady section under this share of the median does not set the window
-
-
-def steady(values: np.ndarray) -> np.ndarray:
-    """A cut `[sensor, sample]` without idle time, entry and exit, and with its gaps filled."""
-    start, stop = cutting_section(values)
-    return mended(values, (start, stop))[:, start:stop]
-
-
-def as_samples(section: Any, steps: int, window: int) -> Any:
-    """A view `[sample, step, sensor, value]`. A section too short for one sample is repeated."""
-    if (short := steps * window - section.shape[1]) > 0:
-        section = np.pad(section, [(0, 0), (0, short)], mode="wrap")
-    whole = section[:, : section.shape[1] - section.shape[1] % (steps * window)]
-    return whole.reshape(len(section), -1, steps, window).transpose(1, 2, 0, 3)
 
 
 class Sections:
@@ -43,7 +27,8 @@ class Sections:
         lengths, lows, highs, means = [], [], [], []
         with tempfile.TemporaryFile(dir=folder) as file, progress("Cutting", len(cuts)) as advance:
             for signals in read_ahead(cuts):
-                section = np.ascontiguousarray(steady(signals.ordered(sensors)))
+                cut = steady(signals.ordered(sensors))
+                section = np.ascontiguousarray(cut.first(cut.length))
                 file.write(section.data)
                 lengths.append(section.shape[1])
                 if sum(lengths) > MOST_WINDOWS * window:
@@ -74,7 +59,7 @@ class Samples:
     """All samples of some sections, read from the map only when they are indexed."""
 
     def __init__(self, sections: Sections, steps: int, window: int) -> None:
-        per_cut = [as_samples(section, steps, window) for section in sections.sections]
+        per_cut = [entire(section).samples(steps, window)[0] for section in sections.sections]
         self._views = [sample for samples in per_cut for sample in samples]
         self.cut = np.repeat(np.arange(len(per_cut)), [len(samples) for samples in per_cut])
         self.nbytes = len(self._views) * self._views[0].nbytes

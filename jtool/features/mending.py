@@ -7,38 +7,49 @@ mirror images of its two sides: they have the signal's level, spread and spectru
 from typing import Any
 
 import numpy as np
+from jax import lax
 
 from jtool.features.dropouts import if_gaps, missing
-from jtool.features.section import cutting_section
+from jtool.features.section import section_bounds
 
 _SHORT = 8  # samples
 _FADE = 16  # samples in the middle of a long gap
 _FRAYED = 0.02  # of the steady section; with more in short gaps, the spectrum is no longer true
 
 
-def mended(values: np.ndarray, section: tuple[int, int] | None = None) -> np.ndarray:
+def mended(values: Any, section: tuple[Any, Any] | None = None) -> Any:
     """The cut `[sensor, sample]` with its gaps filled, and NaN for a sensor that lost too much.
 
-    `section` is the cut's steady section, if that is known. A cut without gaps is not copied.
+    `section` is the cut's steady section, if that is known. A cut without gaps is not copied, and
+    under `jit` does not pay for this work. NumPy or JAX.
     """
-    return if_gaps(values, lambda: _filled(values, section), lambda: values)
-
-
-def _filled(values: np.ndarray, section: tuple[int, int] | None) -> np.ndarray:
-    if not (gaps := missing(values)).any():
-        return values
-    start, stop = section or cutting_section(values)
-    result = values.astype(np.result_type(values.dtype, np.float32))
     with np.errstate(all="ignore"):
-        for row, gap in zip(result, gaps, strict=True):
-            if len(places := np.flatnonzero(gap)):
-                row[places], lost = stand_ins(row, gap, places, start, stop)
-                if lost:
-                    row[:] = np.nan
+        return if_gaps(values, lambda: _filled(values, section), lambda: values)
+
+
+def _filled(values: Any, section: tuple[Any, Any] | None) -> Any:
+    xp, gaps = values.__array_namespace__(), missing(values)
+    if xp is np and not gaps.any():
+        return values
+    start, stop = section or section_bounds(values)
+
+    def of_sensor(signal: Any, gap: Any) -> Any:
+        if xp is np:
+            places, filled = np.flatnonzero(gap), signal.copy()
+            filled[places], lost = _stand_ins(signal, gap, places, start, stop)
+        else:
+            filled, lost = _stand_ins(signal, gap, xp.arange(signal.shape[0]), start, stop)
+        return xp.where(lost, xp.nan, xp.where(gap, filled, signal))
+
+    if xp is not np:
+        return lax.map(lambda pair: of_sensor(*pair), (values, gaps))
+    result = values.astype(np.result_type(values.dtype, np.float32))
+    for row in np.flatnonzero(gaps.any(1)):
+        result[row] = of_sensor(result[row], gaps[row])
     return result
 
 
-def stand_ins(signal: Any, gap: Any, places: Any, start: Any, stop: Any) -> tuple[Any, Any]:
+def _stand_ins(signal: Any, gap: Any, places: Any, start: Any, stop: Any) -> tuple[Any, Any]:
     """Values for one signal's `places`, which hold all of its `gap`, and whether it is lost.
 
     It is lost if half of the steady section `start:stop` is not measured, or if that has too many

@@ -11,8 +11,8 @@ import polars as pl
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
 from jtool.data.quality.screening import corrupt_sensors, without_dead_sensors
-from jtool.data.windows import as_samples, steady
 from jtool.estimators.scaling import is_unfamiliar
+from jtool.features.framing import steady
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.protocol import CutInput, Prediction, Scores, Task
 from jtool.training.batches import to_bucket
@@ -34,8 +34,9 @@ def cut_input(task: Task, number: int, features: np.ndarray, signals: Any = None
     """What `step` takes. Only a model of raw windows needs the `signals [sensor, sample]`."""
     if not task.needs_windows:
         return CutInput(np.int32(number), features)
-    samples = as_samples(steady(signals), task.config.state.steps, int(task.config.state.window))
-    return CutInput(np.int32(number), features, to_bucket(samples), np.int32(len(samples)))
+    state = task.config.state
+    samples, filled = steady(signals).samples(state.steps, int(state.window))
+    return CutInput(np.int32(number), features, to_bucket(samples), np.int32(filled))
 
 
 def follow(task: Task, model: Any, cuts: Iterable[CutInput]) -> Prediction:

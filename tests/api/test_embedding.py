@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import jtool
-from jtool.api.traced import symbolic_length, traced_input
-from jtool.data.extraction import cut_features
+from jtool.api.embedding import symbolic_length, traced_input
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import simulated_dataset
+from jtool.features.cuts import cut_features
 from jtool.features.section import cutting_section, section_bounds
 from jtool.runs.folder import load_model, save_model
 from jtool.tasks.catalogue import task_of

@@ -8,9 +8,10 @@ import pytest
 
 from jtool.data import streaming
 from jtool.data.dataset import Dataset, Facts, Signals
-from jtool.data.extraction import cut_features, extract_table, read_ahead
+from jtool.data.extraction import extract_table, read_ahead
 from jtool.errors import JtoolError
 from jtool.features import NAMES
+from jtool.features.cuts import cut_features
 from jtool.paths import cache_dir
 
 

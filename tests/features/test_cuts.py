@@ -1,5 +1,6 @@
 import csv
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,20 +12,21 @@ from jtool.features import cuts, cutting_section, extract, prefix
 from tests.features.reference import assert_close, reference, signals
 
 RATE = 50_000.0
+whole_features = partial(cuts.cut_features, whole=True)
 
 
 def test_short_cuts_up_to_a_full_buffer_share_a_program():
     before = prefix.extract_prefix._cache_size()
     for length in (17, 256, 701, prefix.capacity(1) - 1, prefix.capacity(1)):
         x = signals(length)
-        assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+        assert_close(whole_features(x, RATE), reference(x, RATE))
     assert prefix.extract_prefix._cache_size() - before <= 1
 
 
 @pytest.mark.parametrize("length", [219_691, 250_000, 250_007])
 def test_long_cuts_match_float64_numpy(length):
     x = signals(length)
-    assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+    assert_close(whole_features(x, RATE), reference(x, RATE))
 
 
 def test_real_lengths_take_at_most_four_programs(real_data):
@@ -35,7 +37,7 @@ def test_real_lengths_take_at_most_four_programs(real_data):
     before = prefix.extract_prefix._cache_size()
     for length in [*lengths[::105], lengths[-1]]:
         x = signals(length)
-        assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+        assert_close(whole_features(x, RATE), reference(x, RATE))
     assert prefix.extract_prefix._cache_size() - before <= 4
 
 
@@ -54,24 +56,24 @@ def test_lines_at_both_ends_are_as_exact_as_a_plain_fft(length):
     x = signals(length)
     x[0] += 3 * np.cos(2 * np.pi * (length // 2) * np.arange(length) / length)
     x[1] += 3 * np.cos(2 * np.pi * np.arange(length) / length)
-    assert_close(cuts.whole_features(x, RATE), reference(x, RATE), tolerance=1e-4)
+    assert_close(whole_features(x, RATE), reference(x, RATE), tolerance=1e-4)
 
 
 def test_a_cut_past_the_limit_is_refused():
     with pytest.raises(JtoolError, match="by frames"):
-        cuts.whole_features(np.broadcast_to(np.float32(0), (1, prefix.LONGEST + 1)), RATE)
+        whole_features(np.broadcast_to(np.float32(1), (1, prefix.LONGEST + 1)), RATE)
 
 
 def test_a_large_cut_goes_a_sensor_at_a_time(monkeypatch):
     monkeypatch.setattr(cuts, "_WHOLE_BATCH", 1000)
     x = signals(900)
-    assert_close(cuts.whole_features(x, RATE), reference(x, RATE))
+    assert_close(whole_features(x, RATE), reference(x, RATE))
 
 
 def test_whole_dead_channels_are_finite():
     x = signals(900)
     x[0], x[1] = 0, 0.1
-    found = cuts.whole_features(x, RATE)
+    found = whole_features(x, RATE)
     assert np.isfinite(found).all()
     assert found[1, :2].tolist() == [np.float32(0.1), 0]
 
@@ -87,7 +89,7 @@ def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
         assert start >= length // 7
         frames = x[:, start + spare // 2 :][:, : count * 1024].reshape(7, count, 1024)
         sample = np.asarray([extract(frames[:, i], sample_rate=RATE) for i in range(count)])
-        found = cuts.framed_features(x, RATE, 1024)
+        found = cuts.cut_features(x, RATE)
         assert_close(found, sample.mean(axis=0, dtype=np.float64), tolerance=1e-4)
     assert extract._cache_size() - before <= 2  # the frames' program, and this test's own
 
@@ -97,4 +99,4 @@ def test_a_section_shorter_than_a_frame_is_taken_at_its_own_length():
     x[:, :200] *= 0.01
     start, stop = cutting_section(x)
     assert start >= 200
-    assert_close(cuts.framed_features(x, RATE, 1024), reference(x[:, start:stop], RATE))
+    assert_close(cuts.cut_features(x, RATE), reference(x[:, start:stop], RATE))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from jtool.data.extraction import cut_features
 from jtool.data.simulator import simulated_dataset
 from jtool.features import NAMES, cutting_section
+from jtool.features.cuts import cut_features
 from jtool.features.dropouts import missing
 from jtool.features.mending import mended
 from tests.features.test_section import N, record

@@ -8,9 +8,10 @@ from jtool.config.loading import load_config
 from jtool.data import windows
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import SimulatedCut, simulated_dataset
-from jtool.data.windows import Samples, Sections, as_samples, steady
+from jtool.data.windows import Samples, Sections
 from jtool.errors import JtoolError
 from jtool.estimators.votes import cast_votes, fit_votes
+from jtool.features.framing import entire, steady
 from jtool.tasks import classifier
 from jtool.tasks.experiment import prepare
 from jtool.tasks.inference import score
@@ -74,13 +75,13 @@ def test_samples_are_consecutive_windows_of_one_cuts_steady_section():
     cuts = simulated_dataset(cuts=3, samples=3000).cuts[:3]
     signals = [cut.read() for cut in cuts]
     sections = Sections(cuts, signals[0].sensors, 1024)
-    shortest = min(steady(one.values).shape[1] for one in signals)
+    shortest = min(steady(one.values).length for one in signals)
     window = sections.longest_window(10)
     assert 10 * window <= shortest < 20 * window
     samples = Samples(sections, 10, 32)
     second = samples[np.flatnonzero(samples.cut == 2)[1:2]][0]
-    np.testing.assert_array_equal(np.hstack(second), steady(signals[2].values)[:, 320:640])
-    assert as_samples(np.ones((2, 5)), 10, 4).shape == (1, 10, 2, 4)
+    np.testing.assert_array_equal(np.hstack(second), steady(signals[2].values).first(640)[:, 320:])
+    assert entire(np.ones((2, 5))).samples(10, 4)[0].shape == (1, 10, 2, 4)
 
 
 class CutWithDropouts(SimulatedCut):
