@@ -1,15 +1,19 @@
 """Commands that need no model."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from jtool.api.arguments import DataOptions, PathLike, dataset_at, new_file, new_table
+from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
 from jtool.data.io.tables import table_frame, write_frame
 from jtool.data.quality.account import tell_reading
 from jtool.data.quality.screening import name_corrupt_cuts, typical_sizes
+from jtool.errors import JtoolError
+from jtool.features.settings import FRAME
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,26 +26,37 @@ def feature_table(
     out: PathLike | None = None,
     *,
     whole: bool = False,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
     replace: bool = False,
     **options: Unpack[DataOptions],
 ) -> "pl.DataFrame":
     """The features of every cut at `path`, as `tool, cut, <sensor>.<feature>…`.
 
     They are means over frames of the steady section, or with `whole` those of the whole record.
+    The `[features]` of the preset or file `config`, and `settings` such as
+    `{"features.wavelet": "db4"}`, add the optional sets and your own functions.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
     Under `jax.distributed` the processes share the cuts, and the first writes the file.
     """
     target = None if out is None else new_table(out, replace=replace)
+    chosen = load_config(config or "rul", settings).features
+    if chosen.frame != FRAME:
+        raise JtoolError(
+            f"a feature table holds frames of {FRAME} samples, and cannot record another length; "
+            f"for features.frame = {chosen.frame}, train on the raw signals"
+        )
+    keywords = chosen.keywords | {"whole": whole or chosen.whole}
     dataset = dataset_at(path, labels=False, **options)
     tell_reading(dataset)
     if "jax" in sys.modules:  # else no `jax.distributed` is running, and cached cuts need no JAX
         from jtool.studies import cluster
 
-        table = cluster.shared_table(dataset, whole=whole)
+        table = cluster.shared_table(dataset, **keywords)
         target = target if cluster.is_first() else None
     else:
-        table = extract_table(dataset, whole=whole)
-    name_corrupt_cuts(dataset, table, typical_sizes(table.values), "training will leave it out")
+        table = extract_table(dataset, **keywords)
+    name_corrupt_cuts(dataset, table, typical_sizes(table), "training will leave it out")
     frame = table_frame(table)
     if target is not None:
         write_frame(frame, target)

@@ -1,6 +1,6 @@
 """A stored run as a pure function: inside the caller's JAX program, or in a file of its own."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,7 @@ from jtool.data.io.facts import with_flags
 from jtool.data.io.limits import MAX_VALUES
 from jtool.data.labels import STATES
 from jtool.errors import JtoolError
-from jtool.features import NAMES
-from jtool.features.cuts import cut_features, stretch_features
+from jtool.features.cuts import of_cut, stretch_features
 from jtool.features.framing import steady
 from jtool.features.section import ALL_BLOCKS_FROM
 from jtool.paths import atomic
@@ -23,7 +22,13 @@ from jtool.tasks import inference
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
 from jtool.tasks.protocol import CutInput, Prediction, Task
-from jtool.tasks.reuse import require_raw_signals, require_same_rate, stored
+from jtool.tasks.reuse import (
+    places,
+    require_raw_signals,
+    require_same_rate,
+    stored,
+    table_only_features,
+)
 
 State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
 
@@ -45,7 +50,6 @@ class Model:
         self.sensors, self.features = spec.sensors, spec.features
         self._model = jax.device_put(trained.model)
         self._initial, self._structure = jax.tree.flatten(self._task.initial_state())
-        self._columns = np.array([NAMES.index(name) for name in spec.features if name in NAMES])
 
     def initial_state(self) -> State:
         """The state of a tool before its first cut."""
@@ -58,14 +62,24 @@ class Model:
         signals = jnp.asarray(signals, jnp.float32)
         rate = self._rate_for(signals.shape)
         cut = traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
-        if self.features != NAMES:
-            cut = cut._replace(features=cut.features[:, self._columns])
-        return self._step(state, cut)
+        return self._step(state, cut._replace(features=cut.features[:, self._columns]))
+
+    def features_of(self, signals: ArrayLike) -> Any:
+        """What `from_features` takes, for the cut `signals [sensor, sample]`.
+
+        This is `jtool.features.of_cut` under the run's own settings, with the columns `features`.
+        """
+        rate = self._rate_for(np.shape(signals))
+        return of_cut(signals, rate, **self.spec.config.features.keywords)[:, self._columns]
 
     def from_features(
         self, state: State, features: ArrayLike, cut_number: ArrayLike | None = None
     ) -> tuple[State, Prediction]:
-        """The same from `features [sensor, feature]`, in the order of `sensors` and `features`."""
+        """The same from `features [sensor, feature]`, in the order of `sensors` and `features`.
+
+        They come from `features_of`, or a feature table. `jtool.features.extract` of the whole
+        record gives other values, and so a wrong prediction.
+        """
         if self._task.needs_windows:
             raise JtoolError("this run reads raw signals, not features")
         features = jnp.asarray(features, jnp.float32)
@@ -78,12 +92,16 @@ class Model:
     ) -> tuple[State, Prediction]:
         """The same for NumPy `signals`, outside `jit`. A few programs serve all lengths."""
         signals = np.asarray(signals, np.float32)
-        rate, settings = self._rate_for(signals.shape), self.spec.config.features
-        features = cut_features(signals, rate, whole=settings.whole, frame=settings.frame)
-        number = _number(np, state, cut_number)
-        cut = inference.cut_input(self._task, number, features[:, self._columns], signals)
+        features = self.features_of(signals)
+        cut = inference.cut_input(self._task, _number(np, state, cut_number), features, signals)
         state, prediction = self._step(state, cut)
         return state, {name: np.asarray(value)[()] for name, value in prediction.items()}
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """Where the run's features are among those that its settings give."""
+        names = self.spec.config.features.names(self.sample_rate and float(self.sample_rate))
+        return np.array(places(self.features, names, "feature", "what [features] now computes"))
 
     def _step(self, state: State, cut: CutInput) -> tuple[State, Prediction]:
         before = jax.tree.unflatten(self._structure, state[1:])
@@ -105,14 +123,14 @@ class Model:
             raise JtoolError(
                 "this run does not know its signals' sample rate; give --sample-rate (sample_rate=)"
             )
-        return self.sample_rate
+        return float(self.sample_rate)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def traced_input(task: Task, sample_rate: float, number: Any, signals: jax.Array) -> CutInput:
     """`inference.cut_input` under `jit`, with all features. The length may be symbolic."""
     cut, settings, state = steady(signals), task.config.features, task.config.state
-    features = stretch_features(cut, sample_rate, settings.whole, settings.frame)
+    features = stretch_features(cut, sample_rate, settings)
     samples = cut.samples(state.steps, int(state.window)) if task.needs_windows else ()
     return CutInput(number, features, *samples)
 
@@ -171,7 +189,7 @@ def export(
         most = MAX_VALUES // sensors
         if not 1 <= samples <= most:
             raise JtoolError(f"--samples must be from 1 to {most:,}, not {samples}")
-    elif set(model.features) - set(NAMES):
+    elif table_only_features(model.spec):
         function, width = model.from_features, len(model.features)
     elif model.spec.config.features.whole:
         raise JtoolError(

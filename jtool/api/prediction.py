@@ -34,7 +34,7 @@ def predict(
 
     `risk` is the accepted chance that a tool wears out within `change_within` cuts.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
-    A run with a user's own encoder imports it, and so needs `trust_code`.
+    A run with a user's own encoder or feature function imports it, and so needs `trust_code`.
     """
     target = None if out is None else new_table(out, replace=replace)
     trained = stored(Path(run), risk, trust_code=trust_code)

@@ -16,7 +16,7 @@ from jtool.data.io.tables import write_frame
 from jtool.data.quality.account import tell_reading
 from jtool.runs.arrays import as_arrays
 from jtool.runs.drafts import Draft, drafting, require_free
-from jtool.runs.folder import save_model
+from jtool.runs.folder import named_code, save_model
 from jtool.tasks import evaluation, reuse
 from jtool.tasks.catalogue import settings_for
 from jtool.tasks.experiment import Experiment, prepare
@@ -104,7 +104,6 @@ def _write_run(
 
 def _stored_run(experiment: Experiment, folder: Path) -> Run:
     """The experiment's run, as an earlier call or another process has written it."""
-    own_encoder = ":" in experiment.job.spec.config.model.encoder
-    model = reuse.stored(folder, trust_code=own_encoder)
+    model = reuse.stored(folder, trust_code=bool(named_code(experiment.job.spec.config)))
     metrics = json.loads((folder / "metrics.json").read_bytes())
     return Run(folder, metrics, experiment.predict(model))

@@ -189,6 +189,10 @@ def features(
     path: o.DataPath,
     out: Annotated[Path, Option(help="A .csv or .parquet file.")],
     whole: Annotated[bool, Option("--whole", help="Of whole cuts, not means over frames.")] = False,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="A config whose [features] add further sets.")
+    ] = None,
+    settings: o.Settings = None,
     replace: o.Replace = False,
     sample_rate: o.SampleRate = None,
     sensors: o.Sensors = None,
@@ -196,10 +200,19 @@ def features(
     coordinator: o.Coordinator = None,
     process: o.Process = None,
 ) -> None:
-    """Write the 30 features of every sensor and cut as a table."""
+    """Write the features of every sensor and cut as a table."""
+    from jtool.config.loading import parse_overrides
+
     _join(distributed, coordinator, process)
     table = jtool.feature_table(
-        path, out, whole=whole, replace=replace, sample_rate=sample_rate, sensors=sensors or ()
+        path,
+        out,
+        whole=whole,
+        config=config,
+        settings=parse_overrides(settings or ()),
+        replace=replace,
+        sample_rate=sample_rate,
+        sensors=sensors or (),
     )
     log.info("wrote the features of %d cuts to %s", len(table), out)
 

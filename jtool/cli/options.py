@@ -31,7 +31,7 @@ Risk = Annotated[
 ]
 Replace = Annotated[bool, Option("--replace", help="Overwrite the output file if it exists.")]
 TrustCode = Annotated[
-    bool, Option("--trust-code", help="Import the user's own encoder, if the run names one.")
+    bool, Option("--trust-code", help="Import the user's own code, if the run names any.")
 ]
 Distributed = Annotated[
     bool, Option("--distributed", help="Share the work among the tasks of a SLURM or MPI job.")

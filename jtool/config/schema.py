@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from jtool.features.settings import Settings
+
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Size = Annotated[int, Field(ge=1, le=8192)]
 Positive = Annotated[float, Field(gt=0)]
@@ -18,9 +20,8 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Features(Section):
-    whole: bool = False
-    frame: Annotated[int, Field(ge=16, le=2**20)] = 1024
+class Features(Settings, Section):
+    own: tuple[str, ...] = ()  # by name, since a run must find them again
     only: Annotated[tuple[str, ...], Field(min_length=1)] | Literal["all"] = "all"
     scaling: Literal["standard", "log", "min-max"] = "standard"
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtool.errors import JtoolError
-from jtool.features import NAMES
 from jtool.paths import atomic, cache_dir
 
 VERSION = 5  # raise it with any change to the features' values or to an entry's layout
@@ -38,7 +37,7 @@ def load(path: Path) -> CutFeatures | None:
     line, values = body.split(b"\n", 1)
     sensors, *counts = json.loads(line)
     return CutFeatures(
-        tuple(sensors), np.frombuffer(values, "<f4").reshape(-1, len(NAMES)), *counts
+        tuple(sensors), np.frombuffer(values, "<f4").reshape(len(sensors), -1), *counts
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from jtool.data.quality.findings import Finding
 from jtool.data.quality.omissions import LeftOut
-from jtool.features import NAMES
+from jtool.features.names import NAMES, is_further
 
 
 class Signals(NamedTuple):
@@ -61,7 +61,7 @@ class FeatureTable:
 
         Only without averaging is the crest factor exactly the peak over the RMS.
         """
-        if set(self.features) != set(NAMES):
+        if {name for name in self.features if not is_further(name)} != set(NAMES):
             return None
         crest, peak, rms = (
             self.values[..., self.features.index(name)] for name in ("crest_factor", "peak", "rms")

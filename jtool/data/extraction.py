@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,12 @@ from jtool.data.faults import length_findings
 from jtool.data.quality.findings import Finding
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
-from jtool.features import NAMES
 from jtool.features.dropouts import count_missing
+from jtool.features.settings import Settings, checked_settings
 
-FRAME = 1024  # by default, and in every table that `jtool features` writes
 
-
-def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:
-    """The data set's own table, or else the features of each of its cuts.
+def extract_table(dataset: Dataset, **keywords: Any) -> FeatureTable:
+    """The data set's own table, or else `of_cut` with these keywords for each of its cuts.
 
     A corrupt cut gives a row of huge or non-finite values, not an error.
     """
@@ -33,17 +32,18 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
             f"{dataset.name}: the sample rate is unknown; "
             "give --sample-rate HZ, or sample_rate_hz in dataset.toml"
         )
-    settings = float(rate), "whole" if whole else frame
-    entries = [cache.entry(cut.fingerprint(), *settings) for cut in cuts]
+    settings = checked_settings(keywords)
+    names, key = settings.names(float(rate)), _cache_key(settings)
+    entries = [cache.entry(cut.fingerprint(), float(rate), *key) for cut in cuts]
     rows = {i: row for i, entry in enumerate(entries) if (row := cache.load(entry))}
     missing = [i for i in range(len(cuts)) if i not in rows]
 
     def compute(place: int, signals: Signals) -> cache.CutFeatures:
-        from jtool.features.cuts import cut_features  # cached cuts need no JAX
+        from jtool.features.cuts import of_cut  # cached cuts need no JAX
 
         i = missing[place]
         try:
-            values = cut_features(signals.values, rate, whole=whole, frame=frame)
+            values = of_cut(signals.values, rate, **keywords)
         except JtoolError as error:
             raise JtoolError(f"{cuts[i].label}: {error}") from None
         gaps = count_missing(signals.values)
@@ -64,9 +64,16 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
         cuts=np.array([cut.number for cut in cuts]),
         values=np.stack([_aligned(rows[i], cut, sensors, cuts[0]) for i, cut in enumerate(cuts)]),
         sensors=sensors,
-        features=NAMES,
+        features=names,
         noticed=tuple(_noticed(cuts, [rows[i] for i in range(len(cuts))])),
     )
+
+
+def _cache_key(settings: Settings) -> tuple[object, ...]:
+    """What a cut's features depend on besides its samples and their rate."""
+    if not settings.has_further:
+        return ("whole" if settings.whole else settings.frame,)
+    return settings.keywords, [sorted(code.items()) for code in settings.own_code()]
 
 
 def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:

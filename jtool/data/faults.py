@@ -21,7 +21,7 @@ def table_findings(table: FeatureTable) -> list[Finding]:
 
     Corrupt cuts are passed over: `corrupt_findings` names them.
     """
-    corrupt = corrupt_sensors(table.values, typical_sizes(table.values)).any(axis=1)
+    corrupt = corrupt_sensors(table.values, typical_sizes(table)).any(axis=1)
     sound = table.take(~corrupt)
     findings = list(gap_findings(table.tools, table.cuts))
     if len(sound.cuts):

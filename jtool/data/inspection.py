@@ -98,7 +98,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
 
 
 def _read_all(dataset: Dataset) -> tuple[dict[Cut, _Reading], list[Finding]]:
-    from jtool.features.cuts import cut_features  # a feature table needs no JAX
+    from jtool.features.cuts import of_cut  # a feature table needs no JAX
 
     rate = dataset.facts.sample_rate_hz or 1.0  # it scales features, and so changes no finding
     readings, findings = {}, []
@@ -106,7 +106,7 @@ def _read_all(dataset: Dataset) -> tuple[dict[Cut, _Reading], list[Finding]]:
         for cut in dataset.cuts:
             try:
                 signals = cut.read()
-                features = cut_features(signals.values, rate)
+                features = of_cut(signals.values, rate)
             except JtoolError as error:
                 findings.append(Finding("unreadable", cut.tool, cut.number, None, str(error)))
             else:

@@ -1,117 +1,130 @@
-"""Features of one cut `[sensor, sample]` of any length.
-
-NumPy arrays go to the device a bounded piece at a time, so that a few programs serve all lengths.
-JAX arrays become part of the caller's program, in which their length may be symbolic.
-"""
+"""The features of one cut `[sensor, sample]`, as a model sees them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
+from jax.typing import ArrayLike
 
 from jtool.errors import JtoolError
-from jtool.features import prefix
+from jtool.features import sets
+from jtool.features.averaging import at_own_length, mean_over_frames
 from jtool.features.framing import Stretch, entire, steady
 from jtool.features.mending import mended
-from jtool.features.section import shortest_section
+from jtool.features.own import own_features
+from jtool.features.settings import Settings, checked_settings
 from jtool.features.windows import extract
 
-_FRAME_BATCH = 2**19  # samples in a call
-_SYMBOLIC_BATCH = 16  # frames at a symbolic length; `extract` needs to know how many it gets
-_CALLS_AHEAD = 16  # calls that are under way at once
-_WHOLE_BATCH = 2**24  # samples; a larger cut goes a sensor at a time
 
-Describe = Callable[[Any], Array]  # [frame, sensor, sample] → [frame, sensor, feature]
+def of_cut(x: ArrayLike, sample_rate: ArrayLike, **settings: Any) -> Any:
+    """One cut's features as a model sees them, `[sensor, sample]` → float32 `[sensor, feature]`.
+
+    Idle time, entry and exit are left out, dropouts are filled, and the features are averaged over
+    frames. By default they are the 30 of `NAMES`, as in the default presets. A NumPy array gives
+    one back, and a few compiled programs serve all lengths. For a JAX array, and under `jit`,
+    `vmap` or `grad`, each length is compiled.
+
+    Args:
+        x: The whole recording of the cut.
+        sample_rate: In Hz.
+        **settings: These keys of a config's `[features]`. `feature_names` names the columns.
+
+            - `frame=1024`: the samples in a frame.
+            - `whole=False`: take the 30 features of the entire record at once.
+            - `bands=[(low, high), …]`: add `band_energies`.
+            - `harmonics=n`, with `spindle_rpm` and `teeth` or with `tooth_passing_hz`: add
+              `tooth_harmonics`.
+            - `wavelet="db4"`, with `wavelet_level=3`: add `wavelet_energies`.
+            - `own=function`, or a list: add `function(signal, sample_rate)` of each frame.
+
+    >>> import numpy as np
+    >>> cut = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> of_cut(cut, 50_000).shape
+    (2, 30)
+    >>> of_cut(cut, 50_000, bands=[(0, 1000), (1000, 5000)]).shape
+    (2, 32)
+    """
+    chosen, rate = checked_settings(settings), _checked_rate(sample_rate)
+    if np.iscomplexobj(x):
+        raise JtoolError("a cut's values must be real, not complex")
+    # Under `jit`, even work on constants is traced, and cannot come back as NumPy.
+    if isinstance(x, Array) or isinstance(jnp.negative(rate), jax.core.Tracer):
+        return _compiled(_of_cut, rate, chosen)(jnp.asarray(x, jnp.float32))
+    with np.errstate(all="ignore"):
+        return _of_cut(np.asarray(x, np.float32), rate, chosen)
 
 
-def cut_features(values: Any, sample_rate: Any, *, whole: bool = False, frame: int = 1024) -> Any:
-    """Features `[sensor, 30]` of the whole record, or their means over the steady section."""
+def feature_names(sample_rate: float | None = None, **settings: Any) -> tuple[str, ...]:
+    """The names of the columns that `of_cut` gives with the same `settings`.
+
+    `sample_rate` is needed only for an own function that takes it as a plain number.
+
+    >>> feature_names(bands=[(0, 62.5)], wavelet="haar", wavelet_level=1)[29:]
+    ('amplitude_kurtosis', 'band_0_62p5hz', 'wavelet_haar_a', 'wavelet_haar_d')
+    """
+    return checked_settings(settings).names(sample_rate and _checked_rate(sample_rate))
+
+
+def stretch_features(cut: Stretch, rate: Any, settings: Settings) -> Any:
+    """`of_cut` for a mended cut and its steady section."""
+    xp, frame = cut.values.__array_namespace__(), settings.frame
+    cut = entire(cut.values) if settings.whole else cut
+    describe = partial(extract, sample_rate=xp.float32(rate))
+    as_one_signal = partial(at_own_length, cut, xp.float32(rate), frame)
+    if settings.whole:
+        features = as_one_signal() if xp is np else describe(cut.values)
+    else:
+        features = mean_over_frames(describe, cut, frame, as_one_signal)
+    if not settings.has_further:
+        return features
+    # These always get frames of one length, so that a user's function is compiled once.
+    further = _compiled(_further, rate, settings)
+    more = mean_over_frames(further, cut, frame, lambda: further(cut.first(frame)[None])[0])
+    return xp.concatenate([features, more], axis=1)
+
+
+def _of_cut(values: Any, rate: Any, settings: Settings) -> Any:
     if values.ndim != 2 or 0 in values.shape:
         raise JtoolError(f"a cut needs values of shape [sensor, sample], not {values.shape}")
-    with np.errstate(all="ignore"):
-        cut = entire(mended(values)) if whole else steady(values)
-        return stretch_features(cut, sample_rate, whole, frame)
+    cut = entire(mended(values)) if settings.whole else steady(values)
+    return stretch_features(cut, rate, settings)
 
 
-def stretch_features(cut: Stretch, sample_rate: Any, whole: bool, frame: int) -> Any:
-    """`cut_features` of a mended cut. A section shorter than a frame counts at its own length."""
-    xp = cut.values.__array_namespace__()
-    describe = partial(extract, sample_rate=(rate := xp.float32(sample_rate)))
-    if whole:
-        return _at_own_length(cut, rate, frame) if xp is np else describe(cut.values)
-    return _mean_over_frames(describe, cut, frame, partial(_at_own_length, cut, rate, frame))
+def _further(frames: Array, rate: Any, settings: Settings) -> Array:
+    """The columns after the first 30, `[frame, sensor, sample]` → `[frame, sensor, feature]`."""
+    parts = []
+    if settings.bands:
+        parts.append(sets.band_energies(frames, rate, settings.bands))
+    if count := settings.harmonics:
+        frequency = settings.tooth_frequency
+        parts.append(sets.tooth_harmonics(frames, rate, count, tooth_passing_hz=frequency))
+    if settings.wavelet:
+        parts.append(sets.wavelet_energies(frames, settings.wavelet, settings.wavelet_level))
+    if settings.own:
+        parts.append(own_features(settings.own, frames, rate))
+    lost = jnp.isnan(frames[..., :1])  # a user's function may well make a number of NaNs
+    return jnp.where(lost, jnp.nan, jnp.concatenate(parts, axis=-1))
 
 
-def _mean_over_frames(describe: Describe, cut: Stretch, frame: int, short: Callable) -> Any:
-    """The mean over the frames that fit the middle of `cut`, or `short()` if none does."""
-    xp, samples = cut.values.__array_namespace__(), cut.values.shape[1]
-    count, start = cut.length // frame, cut.start + cut.length % frame // 2
-
-    def share(numbers: Any, features: Any) -> Any:
-        """These frames' part of the mean. Those past the last only fill up a batch."""
-        return xp.where((numbers < count)[:, None, None], features / count, 0).sum(0)
-
-    def of_batch(numbers: Array) -> Array:
-        frame_at = partial(lax.dynamic_slice_in_dim, cut.values, slice_size=frame, axis=1)
-        frames = jax.vmap(frame_at)(start + jnp.minimum(numbers, count - 1) * frame)
-        return share(numbers, describe(frames))
-
-    if xp is np and count:
-        frames = cut.values[:, start : start + count * frame].reshape(-1, count, frame)
-        parts = (share(*batch) for batch in _in_batches(describe, frames.swapaxes(0, 1)))
-        return np.asarray(sum(parts), np.float32)
-    if xp is np or samples < frame:
-        return short()
-    if jax.export.is_symbolic_dim(samples):
-        batches = (samples // frame + _SYMBOLIC_BATCH - 1) // _SYMBOLIC_BATCH
-        numbers = jnp.arange(batches * _SYMBOLIC_BATCH).reshape(batches, _SYMBOLIC_BATCH)
-        return lax.cond(count > 0, lambda: lax.map(of_batch, numbers).sum(0), short)
-    of_all = partial(of_batch, jnp.arange(samples // frame))
-    return of_all() if shortest_section(samples) >= frame else lax.cond(count > 0, of_all, short)
+def _compiled(function: Callable, rate: Any, settings: Settings) -> Callable[[Any], Array]:
+    """`function` of its first argument. A rate that is known stays a plain number in it."""
+    if isinstance(rate, jax.core.Tracer):
+        return lambda x: function(x, rate, settings)
+    return lambda x: _call(function, x, rate, settings)
 
 
-def _in_batches(describe: Describe, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The numbers and the float64 features of NumPy's frames, from calls of one shape."""
-    batch = max(1, _FRAME_BATCH // frames[0].size)
-
-    def begin(first: int) -> tuple[int, Array]:
-        piece, buffer = frames[first : first + batch], _device_buffer(batch, *frames.shape[1:])
-        buffer[: len(piece)], buffer[len(piece) :] = piece, 0
-        return first, describe(buffer)
-
-    firsts = range(0, len(frames), batch)
-    for i in range(0, len(firsts), _CALLS_AHEAD):
-        for first, features in [begin(first) for first in firsts[i : i + _CALLS_AHEAD]]:
-            yield first + np.arange(batch), np.asarray(features).astype(np.float64)
+@partial(jax.jit, static_argnums=(0, 2, 3))
+def _call(function: Callable, x: Array, rate: float, settings: Settings) -> Array:
+    return function(x, rate, settings)
 
 
-def _at_own_length(cut: Stretch, rate: Any, frame: int) -> Any:
-    """The features of `cut` as one signal. Under `jit`, it is no longer than `frame`."""
-    if not isinstance(cut.values, np.ndarray):
-        place = jnp.arange(prefix.capacity(min(frame, cut.values.shape[1])))
-        padded = cut.values[:, cut.start + jnp.where(place < cut.length, place, 0)]
-        return prefix.extract_prefix(padded, cut.length, rate)
-    if (length := int(cut.length)) > prefix.LONGEST:
-        raise JtoolError(
-            f"{length:,} samples are too many to take whole (at most {prefix.LONGEST:,}); "
-            "extract the features by frames"
-        )
-    sensors, room, parts = len(cut.values), prefix.capacity(length), []
-    for rows in np.split(cut.first(length), 1 if sensors * room <= _WHOLE_BATCH else sensors):
-        buffer = _device_buffer(len(rows), room)
-        buffer[:, :length], buffer[:, length:] = rows, rows[:, :1]
-        parts.append(np.asarray(prefix.extract_prefix(buffer, length, rate)))
-    return np.concatenate(parts)
-
-
-def _device_buffer(*shape: int) -> np.ndarray:
-    """Uninitialised float32 on a 64-byte boundary, which JAX on a CPU reads without a copy."""
-    size = math.prod(shape)
-    raw = np.empty(size + 16, np.float32)
-    start = -raw.ctypes.data % 64 // raw.itemsize
-    return raw[start : start + size].reshape(shape)
+def _checked_rate(rate: Any) -> Any:
+    is_traced = isinstance(rate, jax.core.Tracer)
+    if rate is None or np.ndim(rate) or not (is_traced or 0 < float(rate) < math.inf):
+        raise JtoolError(f"sample_rate must be one positive number, in Hz, not {rate}")
+    return rate if is_traced else float(rate)

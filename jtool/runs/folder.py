@@ -75,9 +75,9 @@ def load_model(folder: Path, *, trust_code: bool = False) -> tuple[Spec, Params]
             f"{path} has format {fields['format']}, but this jtool reads up to format {FORMAT}; "
             "upgrade jtool"
         )
-    if ":" in (encoder := record.spec.config.model.encoder) and not trust_code:
+    if (code := named_code(record.spec.config)) and not trust_code:
         raise JtoolError(
-            f"{folder} uses the encoder {encoder}, and loading it would run that code; "
+            f"{folder} uses {' and '.join(code)}, and loading it would run that code; "
             "add --trust-code (trust_code=True) if you trust it"
         )
     try:
@@ -87,6 +87,12 @@ def load_model(folder: Path, *, trust_code: bool = False) -> tuple[Spec, Params]
     if digest(params) != record.parameters_sha256:
         raise JtoolError(f"{folder / 'parameters'} is damaged: its checksum is not run.json's")
     return record.spec, params
+
+
+def named_code(config: Config) -> list[str]:
+    """The user's code that a run with these settings imports, in words."""
+    encoder = [f"the encoder {config.model.encoder}"] * (":" in config.model.encoder)
+    return encoder + [f"the feature function {path}" for path in config.features.own]
 
 
 def learned_tools(folder: Path) -> list[str]:

@@ -4,14 +4,14 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.extraction import FRAME, extract_table
+from jtool.data.extraction import extract_table
 from jtool.errors import JtoolError
 
 _Item = TypeVar("_Item")
@@ -59,15 +59,13 @@ def all_agree(text: str) -> bool:
     return bool((multihost_utils.process_allgather(own) == own).all())
 
 
-def shared_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:
+def shared_table(dataset: Dataset, **keywords: Any) -> FeatureTable:
     """`extract_table`, with the cuts shared out among the processes."""
     cuts, count = dataset.cuts, jax.process_count()
     if count == 1 or not cuts:
-        return extract_table(dataset, whole=whole, frame=frame)
+        return extract_table(dataset, **keywords)
     # Every process reads the first cut too: it sets the order of the sensors.
-    own = extract_table(
-        replace(dataset, cuts=(cuts[0], *own_share(cuts))), whole=whole, frame=frame
-    )
+    own = extract_table(replace(dataset, cuts=(cuts[0], *own_share(cuts))), **keywords)
     padded = np.zeros((-(-len(cuts) // count), *own.values.shape[1:]), np.float32)
     padded[: len(own.values) - 1] = own.values[1:]
     shares = np.asarray(multihost_utils.process_allgather(padded))

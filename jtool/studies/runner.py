@@ -29,15 +29,15 @@ _POLL_S = 0.2
 
 
 class Data:
-    """A data set with its features, which are extracted once for each way of framing."""
+    """A data set with its features, which are extracted once for each choice of settings."""
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self._extracted = cache(lambda **framing: cluster.shared_table(dataset, **framing))
+        self._extracted = cache(lambda **keywords: cluster.shared_table(dataset, **keywords))
 
     def table(self, config: Config) -> Any:
         require_labels(config, self.dataset)
-        return self._extracted(whole=config.features.whole, frame=config.features.frame)
+        return self._extracted(**config.features.keywords)
 
     def labelled(self, config: Config) -> list[str]:
         return labelled_tools(config, self.dataset, self.table(config))

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +12,12 @@ import polars as pl
 from jtool.config.schema import Config
 from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
-from jtool.data.extraction import FRAME, extract_table
+from jtool.data.extraction import extract_table
 from jtool.data.labels import require_wear_limit
 from jtool.data.quality.screening import corrupt_sensors
 from jtool.errors import JtoolError, unknown
+from jtool.features.names import OWN, is_further
+from jtool.features.settings import FRAME
 from jtool.provenance import jtool_code
 from jtool.runs.folder import Spec, digest
 from jtool.tasks import networks
@@ -24,6 +25,7 @@ from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table, score
 from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
 from jtool.tasks.protocol import Task
+from jtool.user_code import absolute
 
 
 class Learned(NamedTuple):
@@ -65,7 +67,9 @@ class Experiment:
         table, dataset = self.table, self.dataset
         words = repr((self.job.spec, names, table.tools.tolist(), self.split))
         wear = [tuple(measured) for measured in dataset.wear.values()]
-        code = json.dumps([jtool_code(), networks.own_code(self.job.spec.config)], sort_keys=True)
+        config = self.job.spec.config
+        own = [networks.own_code(config), *config.features.own_code()]
+        code = json.dumps([jtool_code(), *own], sort_keys=True)
         return digest(
             [words, code, list(dataset.wear), wear, table.cuts, table.values, self.job.start]
         )
@@ -116,6 +120,26 @@ def labelled_tools(config: Config, dataset: Dataset, table: FeatureTable) -> lis
     return list(dict.fromkeys(tools.tolist()))
 
 
+def _check_further_columns(config: Config, name: str, table: FeatureTable) -> None:
+    """A feature table must hold the sets that the config asks for, and should hold no others."""
+    settings = config.features
+    lacking = [column for column in settings.set_names if column not in table.features]
+    if settings.own and not any(column.startswith(OWN) for column in table.features):
+        lacking.append(f"the columns of {settings.own[0]}")
+    if lacking:
+        raise JtoolError(
+            f"{name} is a feature table without {lacking[0]}, which [features] asks for; write it "
+            "with the same settings (jtool features --config), or train on the raw signals"
+        )
+    used = table.features if settings.only == "all" else settings.only
+    if others := [column for column in used if is_further(column) and not settings.gives(column)]:
+        log.warning(
+            "the table's columns such as %s are used, but [features] does not ask for them, so the "
+            "run will take no raw signals; for that, train with the settings that wrote the table",
+            others[0],
+        )
+
+
 def prepare(
     config: Config, dataset: Dataset, test: Sequence[str], table: FeatureTable | None = None
 ) -> Experiment:
@@ -123,21 +147,21 @@ def prepare(
     require_tools(dataset, test)
     require_labels(config, dataset)
     if table is None:
-        table = extract_table(dataset, whole=config.features.whole, frame=config.features.frame)
+        table = extract_table(dataset, **config.features.keywords)
     split = split_tools(dataset, labelled_tools(config, dataset, table), test)
     if dataset.table is not None and (whole := table.of_whole_cuts) is not None:
         if (config.features.whole, config.features.frame) != (whole, FRAME):
             how = "whole cuts" if whole else f"frames of {FRAME}"
             log.warning("the table holds features of %s, whatever the [features] settings say", how)
         config = config.changed("features", whole=whole, frame=FRAME)  # as raw signals must be cut
+    if dataset.table is not None:
+        _check_further_columns(config, dataset.name, table)
     if (only := config.features.only) != "all":
         if name := next((name for name in only if name not in table.features), None):
             raise JtoolError(f"features.only: {unknown('feature', name, table.features)}")
         columns = [table.features.index(name) for name in only]
         table = replace(table, values=table.values[..., columns], features=only)
-    source, _, name = config.model.encoder.rpartition(":")
-    if source.endswith(".py"):  # the run must find it from any folder
-        config = config.changed("model", encoder=f"{Path(source).expanduser().resolve()}:{name}")
+    config = config.changed("model", encoder=absolute(config.model.encoder))
     # The seed is an argument of `fit`, so that all seeds share one spec and its programs.
     config = config.model_copy(update={"seed": 0})
     spec = Spec(config, table.sensors, table.features, dataset.facts, dataset.reading)

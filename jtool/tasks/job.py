@@ -89,7 +89,7 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
     """Drop the held-out tools, then name and drop the others' cuts that cannot be learned from."""
     held_out = np.isin(table.tools, list(test))
     table = table.take(~held_out & ~_name_foreign_copies(table, held_out))
-    typical = typical_sizes(table.values)
+    typical = typical_sizes(table)
     table = table.take(~name_corrupt_cuts(dataset, table, typical, "left out of training"))
     table = replace(table, values=without_dead_sensors(table.values, typical, table.features))
     sound = set(zip(table.tools.tolist(), table.cuts.tolist(), strict=True))

@@ -9,11 +9,12 @@ import numpy as np
 from jtool.config.loading import overridden
 from jtool.console import log
 from jtool.data.dataset import Dataset, Facts, FeatureTable, Reading
-from jtool.data.extraction import FRAME, extract_table
+from jtool.data.extraction import extract_table
 from jtool.data.io.columns.rates import same_rate
 from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
-from jtool.features import NAMES
+from jtool.features.names import is_further
+from jtool.features.settings import FRAME
 from jtool.runs.arrays import from_arrays
 from jtool.runs.folder import Params, Spec, learned_tools, load_model
 from jtool.tasks.catalogue import task_of
@@ -71,8 +72,19 @@ def require_same_rate(spec: Spec, facts: Facts, name: str) -> None:
         raise JtoolError(f"{name} is sampled at {rate:g} Hz, but the run's data at {trained:g} Hz")
 
 
+def table_only_features(spec: Spec) -> list[str]:
+    """The run's features that its settings do not compute from raw signals."""
+    return [name for name in spec.features if not spec.config.features.gives(name)]
+
+
 def require_raw_signals(spec: Spec) -> None:
-    if set(spec.features) - set(NAMES):
+    if (others := table_only_features(spec)) and all(map(is_further, others)):
+        raise JtoolError(
+            f"this run was trained on a table with columns such as {others[0]}, which its "
+            "[features] settings do not ask for; give it a feature table with the same columns, "
+            "or train again with the settings that wrote the table"
+        )
+    if others:
         raise JtoolError(
             "this run was trained on a table of third-party features, which jtool cannot compute "
             "from raw signals; give it a feature table with the same columns"
@@ -82,13 +94,14 @@ def require_raw_signals(spec: Spec) -> None:
 def run_features(spec: Spec, dataset: Dataset) -> FeatureTable:
     """The features of `dataset`, with the run's sensors and features in the run's order."""
     settings = spec.config.features
-    table = extract_table(dataset, whole=settings.whole, frame=settings.frame)
+    table = extract_table(dataset, **settings.keywords)
     if dataset.table is not None and table.of_whole_cuts not in (None, settings.whole):
         raise JtoolError(
             f"{dataset.name}: the run needs the features of "
             + ("whole cuts (jtool features --whole)" if settings.whole else "frames (no --whole)")
         )
-    if dataset.table is not None and table.of_whole_cuts is False and settings.frame != FRAME:
+    other_frames = settings.frame != FRAME and (settings.has_further or not settings.whole)
+    if dataset.table is not None and table.of_whole_cuts is not None and other_frames:
         raise JtoolError(
             f"{dataset.name}: the run needs frames of {settings.frame}; give raw signals"
         )

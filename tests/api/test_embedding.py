@@ -12,7 +12,7 @@ import jtool
 from jtool.api.embedding import symbolic_length, traced_input
 from jtool.data.layouts import open_dataset
 from jtool.data.simulator import simulated_dataset
-from jtool.features.cuts import cut_features
+from jtool.features.cuts import of_cut
 from jtool.features.section import cutting_section, section_bounds
 from jtool.runs.folder import load_model, save_model
 from jtool.tasks.catalogue import task_of
@@ -136,7 +136,7 @@ def test_a_run_on_third_party_features_takes_those_and_no_signals(run, signals, 
     names = tuple(f"theirs_{i}" for i in range(30))
     other = changed_run(run, tmp_path / "run", lambda spec: replace(spec, features=names))
     model, exported = jtool.load(other), jtool.export(other, tmp_path / "model.jax")
-    features = [cut_features(cut, 50_000, frame=32) for cut in signals[0]]
+    features = [of_cut(cut, 50_000, frame=32) for cut in signals[0]]
     for function in (model.from_features, jax.jit(lambda s, x: exported.call(s, x, s[0] + 1))):
         assert_agree(followed(function, model.initial_state(), features), expected[:6])
     with pytest.raises(jtool.JtoolError, match="third-party"):
@@ -152,7 +152,7 @@ def test_a_section_shorter_than_a_frame_and_a_sample_is_as_in_numpy(run):
     start, stop = cutting_section(cut)
     assert 0 < start < stop < start + 1024 <= start + cut.shape[1]
     traced = quick_jit(traced_input, static_argnums=(0, 1))(task_of(spec), 50_000.0, 1, cut)
-    plain = cut_input(task_of(spec), 1, cut_features(cut, 50_000), cut)
+    plain = cut_input(task_of(spec), 1, of_cut(cut, 50_000), cut)
     np.testing.assert_allclose(traced.features, plain.features, rtol=1e-3, atol=1e-5)
     np.testing.assert_array_equal(traced.samples[: traced.filled], plain.samples[: plain.filled])
 
@@ -175,7 +175,7 @@ def test_dropouts_are_filled_as_in_numpy_at_any_length_and_under_vmap(run, signa
         exported = jax.export.export(jax.jit(function))(shape)
     found = quick_jit(exported.call)(cuts)
     for cut, features, samples, filled in zip(cuts, *map(np.asarray, found), strict=True):
-        plain = cut_input(task_of(spec), 1, cut_features(cut, 50_000, frame=32), cut)
+        plain = cut_input(task_of(spec), 1, of_cut(cut, 50_000, frame=32), cut)
         np.testing.assert_allclose(features, plain.features, rtol=1e-3, atol=1e-4)
         np.testing.assert_allclose(samples[:filled], plain.samples[: plain.filled], atol=1e-4)
     assert np.argwhere(np.isnan(found[1]).any((1, 2, 4))).tolist() == [[3, 4]]

@@ -11,7 +11,7 @@ from jtool.data.dataset import Dataset, Facts, Signals
 from jtool.data.extraction import extract_table, read_ahead
 from jtool.errors import JtoolError
 from jtool.features import NAMES
-from jtool.features.cuts import cut_features
+from jtool.features.cuts import of_cut
 from jtool.paths import cache_dir
 
 
@@ -56,7 +56,7 @@ def test_rows_follow_the_cuts_and_equal_one_cut_in_memory():
     assert (table.sensors, table.features) == (("Fx", "Fy"), NAMES)
     assert table.cuts.tolist() == list(range(1, 12))
     assert table.values.dtype == np.float32
-    expected = [cut_features(cut.read().values, 250.0) for cut in cuts]
+    expected = [of_cut(cut.read().values, 250.0) for cut in cuts]
     np.testing.assert_array_equal(table.values, expected)
     assert extract_table(Dataset("table", Facts(), {}, table=table)) is table
 

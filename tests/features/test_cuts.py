@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from jtool.errors import JtoolError
-from jtool.features import cuts, cutting_section, extract, prefix
+from jtool.features import averaging, cutting_section, extract, of_cut, prefix
 from tests.features.reference import assert_close, reference, signals
 
 RATE = 50_000.0
-whole_features = partial(cuts.cut_features, whole=True)
+whole_features = partial(of_cut, whole=True)
 
 
 def test_short_cuts_up_to_a_full_buffer_share_a_program():
@@ -65,7 +65,7 @@ def test_a_cut_past_the_limit_is_refused():
 
 
 def test_a_large_cut_goes_a_sensor_at_a_time(monkeypatch):
-    monkeypatch.setattr(cuts, "_WHOLE_BATCH", 1000)
+    monkeypatch.setattr(averaging, "_WHOLE_BATCH", 1000)
     x = signals(900)
     assert_close(whole_features(x, RATE), reference(x, RATE))
 
@@ -79,7 +79,7 @@ def test_whole_dead_channels_are_finite():
 
 
 def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
-    monkeypatch.setattr(cuts, "_CALLS_AHEAD", 2)
+    monkeypatch.setattr(averaging, "_CALLS_AHEAD", 2)
     before = extract._cache_size()
     for length in (3000, 200_000):
         x = signals(length)
@@ -89,7 +89,7 @@ def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
         assert start >= length // 7
         frames = x[:, start + spare // 2 :][:, : count * 1024].reshape(7, count, 1024)
         sample = np.asarray([extract(frames[:, i], sample_rate=RATE) for i in range(count)])
-        found = cuts.cut_features(x, RATE)
+        found = of_cut(x, RATE)
         assert_close(found, sample.mean(axis=0, dtype=np.float64), tolerance=1e-4)
     assert extract._cache_size() - before <= 2  # the frames' program, and this test's own
 
@@ -99,4 +99,4 @@ def test_a_section_shorter_than_a_frame_is_taken_at_its_own_length():
     x[:, :200] *= 0.01
     start, stop = cutting_section(x)
     assert start >= 200
-    assert_close(cuts.cut_features(x, RATE), reference(x[:, start:stop], RATE))
+    assert_close(of_cut(x, RATE), reference(x[:, start:stop], RATE))

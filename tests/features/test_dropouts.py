@@ -3,7 +3,7 @@ import pytest
 
 from jtool.data.simulator import simulated_dataset
 from jtool.features import NAMES, cutting_section
-from jtool.features.cuts import cut_features
+from jtool.features.cuts import of_cut
 from jtool.features.dropouts import missing
 from jtool.features.mending import mended
 from tests.features.test_section import N, record
@@ -88,9 +88,9 @@ def test_a_small_dropout_hardly_changes_the_features(samples, filler, whole):
     cut = simulated_dataset(samples=samples).cuts[30].read().values
     middle = sum(cutting_section(cut)) // 2
     columns = [NAMES.index(name) for name in ("rms", "std", "spectral_mean", "spectral_centroid")]
-    clean = cut_features(cut, 50_000, whole=whole)[:, columns]
+    clean = of_cut(cut, 50_000, whole=whole)[:, columns]
     for places in (np.r_[middle - 6 : middle + 6], np.r_[200 : cut.shape[1] : 250]):
-        found = cut_features(spoiled(cut, places, filler), 50_000, whole=whole)
+        found = of_cut(spoiled(cut, places, filler), 50_000, whole=whole)
         np.testing.assert_allclose(found[:, columns], clean, rtol=0.1)
 
 
@@ -98,7 +98,7 @@ def test_a_small_dropout_hardly_changes_the_features(samples, filler, whole):
 @pytest.mark.parametrize("places", [np.r_[300:2500], np.r_[:2800:10], slice(None)])
 def test_a_sensor_that_lost_too_much_has_no_features(places, whole):
     cut = simulated_dataset(samples=3200).cuts[30].read().values
-    found = cut_features(spoiled(cut, places, np.inf, sensors=2), 50_000, whole=whole)
+    found = of_cut(spoiled(cut, places, np.inf, sensors=2), 50_000, whole=whole)
     assert np.isnan(found[2]).all()
     assert np.isfinite(np.delete(found, 2, axis=0)).all()
 

@@ -12,13 +12,20 @@ import numpy as np
 from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.quality.findings import SPELLED_OUT, Finding, summarise
+from jtool.features.names import is_further
 
 FACTOR = 100  # times a feature's typical size
 SHARE = 0.25  # of one sensor's features
 
 
-def typical_sizes(values: np.ndarray) -> np.ndarray:
-    """Each feature's median magnitude over `[row, sensor, feature]`; NaN if no row has it."""
+def typical_sizes(table: FeatureTable) -> np.ndarray:
+    """Each feature's median magnitude `[sensor, feature]`; NaN if it has no say, or no row has it.
+
+    The optional sets and a user's own features have none beside others: wear alone can raise a
+    band's energy a hundredfold, and many features without a unit would outvote the rest.
+    """
+    further = np.array([is_further(name) for name in table.features])
+    values = np.where(further & ~further.all(), np.nan, table.values)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.nanmedian(np.where(np.isfinite(values), np.abs(values), np.nan), axis=0)
 
@@ -53,7 +60,7 @@ def name_corrupt_cuts(
 def corrupt_findings(table: FeatureTable, corrupt: np.ndarray | None = None) -> list[Finding]:
     """The cuts with a sensor that is `corrupt`: by default, beside the table's other cuts."""
     if corrupt is None:
-        corrupt = corrupt_sensors(table.values, typical_sizes(table.values))
+        corrupt = corrupt_sensors(table.values, typical_sizes(table))
     findings = []
     for row in np.flatnonzero(corrupt.any(axis=1)):
         words = f"huge or missing values in {', '.join(np.array(table.sensors)[corrupt[row]])}"
