@@ -1,5 +1,6 @@
 """A stored run as a pure function: inside the caller's JAX program, or in a file of its own."""
 
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +10,25 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jtool.api.arguments import PathLike, new_file
-from jtool.api.traced import symbolic_length, traced_input
-from jtool.data.extraction import cut_features
 from jtool.data.io.facts import with_flags
 from jtool.data.io.limits import MAX_VALUES
 from jtool.data.labels import STATES
 from jtool.errors import JtoolError
-from jtool.features import NAMES
+from jtool.features.cuts import of_cut, stretch_features
+from jtool.features.framing import steady
+from jtool.features.section import ALL_BLOCKS_FROM
 from jtool.paths import atomic
 from jtool.tasks import inference
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
-from jtool.tasks.protocol import CutInput, Prediction
-from jtool.tasks.reuse import require_raw_signals, require_same_rate, stored
+from jtool.tasks.protocol import CutInput, Prediction, Task
+from jtool.tasks.reuse import (
+    places,
+    require_raw_signals,
+    require_same_rate,
+    stored,
+    table_only_features,
+)
 
 State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
 
@@ -43,7 +50,6 @@ class Model:
         self.sensors, self.features = spec.sensors, spec.features
         self._model = jax.device_put(trained.model)
         self._initial, self._structure = jax.tree.flatten(self._task.initial_state())
-        self._columns = np.array([NAMES.index(name) for name in spec.features if name in NAMES])
 
     def initial_state(self) -> State:
         """The state of a tool before its first cut."""
@@ -55,15 +61,25 @@ class Model:
         """From `signals [sensor, sample]`, under `jit`, `vmap` or `scan`. Each length compiles."""
         signals = jnp.asarray(signals, jnp.float32)
         rate = self._rate_for(signals.shape)
-        cut = _traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
-        if self.features != NAMES:
-            cut = cut._replace(features=cut.features[:, self._columns])
-        return self._step(state, cut)
+        cut = traced_input(self._task, rate, _number(jnp, state, cut_number), signals)
+        return self._step(state, cut._replace(features=cut.features[:, self._columns]))
+
+    def features_of(self, signals: ArrayLike) -> Any:
+        """What `from_features` takes, for the cut `signals [sensor, sample]`.
+
+        This is `jtool.features.of_cut` under the run's own settings, with the columns `features`.
+        """
+        rate = self._rate_for(np.shape(signals))
+        return of_cut(signals, rate, **self.spec.config.features.keywords)[:, self._columns]
 
     def from_features(
         self, state: State, features: ArrayLike, cut_number: ArrayLike | None = None
     ) -> tuple[State, Prediction]:
-        """The same from `features [sensor, feature]`, in the order of `sensors` and `features`."""
+        """The same from `features [sensor, feature]`, in the order of `sensors` and `features`.
+
+        They come from `features_of`, or a feature table. `jtool.features.extract` of the whole
+        record gives other values, and so a wrong prediction.
+        """
         if self._task.needs_windows:
             raise JtoolError("this run reads raw signals, not features")
         features = jnp.asarray(features, jnp.float32)
@@ -76,12 +92,16 @@ class Model:
     ) -> tuple[State, Prediction]:
         """The same for NumPy `signals`, outside `jit`. A few programs serve all lengths."""
         signals = np.asarray(signals, np.float32)
-        rate, settings = self._rate_for(signals.shape), self.spec.config.features
-        features = cut_features(signals, rate, whole=settings.whole, frame=settings.frame)
-        number = _number(np, state, cut_number)
-        cut = inference.cut_input(self._task, number, features[:, self._columns], signals)
+        features = self.features_of(signals)
+        cut = inference.cut_input(self._task, _number(np, state, cut_number), features, signals)
         state, prediction = self._step(state, cut)
         return state, {name: np.asarray(value)[()] for name, value in prediction.items()}
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """Where the run's features are among those that its settings give."""
+        names = self.spec.config.features.names(self.sample_rate and float(self.sample_rate))
+        return np.array(places(self.features, names, "feature", "what [features] now computes"))
 
     def _step(self, state: State, cut: CutInput) -> tuple[State, Prediction]:
         before = jax.tree.unflatten(self._structure, state[1:])
@@ -103,10 +123,24 @@ class Model:
             raise JtoolError(
                 "this run does not know its signals' sample rate; give --sample-rate (sample_rate=)"
             )
-        return self.sample_rate
+        return float(self.sample_rate)
 
 
-_traced_input = jax.jit(traced_input, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1))
+def traced_input(task: Task, sample_rate: float, number: Any, signals: jax.Array) -> CutInput:
+    """`inference.cut_input` under `jit`, with all features. The length may be symbolic."""
+    cut, settings, state = steady(signals), task.config.features, task.config.state
+    features = stretch_features(cut, sample_rate, settings)
+    samples = cut.samples(state.steps, int(state.window)) if task.needs_windows else ()
+    return CutInput(number, features, *samples)
+
+
+def symbolic_length(task: Task) -> object:
+    """Any number of samples from the least that `traced_input` can take without knowing it."""
+    state = task.config.state
+    window = 2 * state.steps * int(state.window) if task.needs_windows else 0
+    least = max(ALL_BLOCKS_FROM, task.config.features.frame, window)
+    return jax.export.symbolic_shape("samples", constraints=[f"samples >= {least}"])[0]
 
 
 def _number(xp: Any, state: State, given: ArrayLike | None) -> Any:
@@ -155,7 +189,7 @@ def export(
         most = MAX_VALUES // sensors
         if not 1 <= samples <= most:
             raise JtoolError(f"--samples must be from 1 to {most:,}, not {samples}")
-    elif set(model.features) - set(NAMES):
+    elif table_only_features(model.spec):
         function, width = model.from_features, len(model.features)
     elif model.spec.config.features.whole:
         raise JtoolError(

@@ -36,7 +36,7 @@ def predict(
     `data` is a path or a `jtool.dataset`; without it, the built-in simulated tools are used.
     `risk` is the accepted chance that a tool wears out within `change_within` cuts.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
-    A run with a user's own encoder imports it, and so needs `trust_code`.
+    A run with a user's own encoder or feature function imports it, and so needs `trust_code`.
 
     >>> predict("runs/rul", "my-tools", tools="c2").columns[:4]
     ['tool', 'cut', 'rul_true', 'rul_pred']

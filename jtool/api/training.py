@@ -18,7 +18,7 @@ from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.runs.arrays import as_arrays
 from jtool.runs.drafts import Draft, drafting, require_free
-from jtool.runs.folder import save_model
+from jtool.runs.folder import named_code, save_model
 from jtool.tasks import evaluation, reuse
 from jtool.tasks.catalogue import settings_for, task_of
 from jtool.tasks.experiment import Experiment, prepare
@@ -133,7 +133,7 @@ def _stored_run(experiment: Experiment, folder: Path) -> Run:
     rows = pl.read_csv(folder / "predictions.csv", infer_schema=False)
     rows = rows.with_columns(pl.col("tool").map_elements(unescape_formula, pl.String))
     # One prediction of the stored model shows the columns' types, which a CSV file does not keep.
-    model = reuse.stored(folder, trust_code=True)  # the caller's own config names any code
+    model = reuse.stored(folder, trust_code=bool(named_code(experiment.job.spec.config)))
     like = predict_table(
         task_of(model.spec), model.model, experiment.dataset, experiment.table.take(np.arange(1))
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,12 @@ from jtool.data.names import same_names
 from jtool.data.quality.table_faults import record_findings
 from jtool.data.streaming import map_cuts, prefetch
 from jtool.errors import JtoolError
-from jtool.features import NAMES
 from jtool.features.dropouts import count_missing
+from jtool.features.settings import Settings, checked_settings
 
-FRAME = 1024  # by default, and in every table that `jtool features` writes
 
-
-def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) -> FeatureTable:
-    """The data set's own table, or else the features of each of its cuts.
+def extract_table(dataset: Dataset, **keywords: Any) -> FeatureTable:
+    """The data set's own table, or else `of_cut` with these keywords for each of its cuts.
 
     A corrupt cut gives a row of huge or non-finite values, not an error.
     """
@@ -33,15 +32,18 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
             f"{dataset.name}: the sample rate is unknown; "
             "give --sample-rate HZ, or sample_rate_hz in dataset.toml"
         )
-    settings = float(rate), "whole" if whole else frame
-    entries = [cache.entry(cut.fingerprint(), *settings) for cut in cuts]
+    settings = checked_settings(keywords)
+    names, key = settings.names(float(rate)), _cache_key(settings)
+    entries = [cache.entry(cut.fingerprint(), float(rate), *key) for cut in cuts]
     rows = {i: row for i, entry in enumerate(entries) if (row := cache.load(entry))}
     missing = [i for i in range(len(cuts)) if i not in rows]
 
     def compute(place: int, signals: Signals) -> cache.CutFeatures:
+        from jtool.features.cuts import of_cut  # cached cuts need no JAX
+
         i = missing[place]
         try:
-            values = cut_features(signals.values, rate, whole=whole, frame=frame)
+            values = of_cut(signals.values, rate, **keywords)
         except JtoolError as error:
             raise JtoolError(f"{cuts[i].label}: {error}") from None
         gaps = count_missing(signals.values)
@@ -56,10 +58,12 @@ def extract_table(dataset: Dataset, *, whole: bool = False, frame: int = FRAME) 
                 rows[i] = row
                 _aligned(row, cuts[i], rows[0].sensors, cuts[0])  # fail now, not an hour on
                 advance(1)
-    return table_of(cuts, [rows[i] for i in range(len(cuts))])
+    return table_of(cuts, [rows[i] for i in range(len(cuts))], names)
 
 
-def table_of(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> FeatureTable:
+def table_of(
+    cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures], names: tuple[str, ...]
+) -> FeatureTable:
     """The table of these cuts' features, with the sensors in the first cut's order."""
     sensors = rows[0].sensors
     return FeatureTable(
@@ -67,25 +71,16 @@ def table_of(cuts: Sequence[Cut], rows: Sequence[cache.CutFeatures]) -> FeatureT
         cuts=np.array([cut.number for cut in cuts]),
         values=np.stack([_aligned(rows[i], cut, sensors, cuts[0]) for i, cut in enumerate(cuts)]),
         sensors=sensors,
-        features=NAMES,
+        features=names,
         noticed=tuple(record_findings(cuts, rows)),
     )
 
 
-def cut_features(
-    values: np.ndarray, sample_rate: float, *, whole: bool = False, frame: int = FRAME
-) -> np.ndarray:
-    """Features `[sensor, 30]` of one cut `[sensor, sample]`, as `extract_table` computes them."""
-    from jtool.features import cuts
-
-    if values.ndim != 2 or not values.size:
-        raise JtoolError(f"a cut needs values of shape [sensor, sample], not {values.shape}")
-    if frame < 2:
-        raise JtoolError(f"a frame needs at least 2 samples, not {frame}")
-    with np.errstate(all="ignore"):
-        if whole:
-            return cuts.whole_features(values, sample_rate)
-        return cuts.framed_features(values, sample_rate, frame)
+def _cache_key(settings: Settings) -> tuple[object, ...]:
+    """What a cut's features depend on besides its samples and their rate."""
+    if not settings.has_further:
+        return ("whole" if settings.whole else settings.frame,)
+    return settings.keywords, [sorted(code.items()) for code in settings.own_code()]
 
 
 def read_ahead(cuts: Sequence[Cut]) -> Iterator[Signals]:

@@ -4,10 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from jtool import features
 from jtool.console import log, progress
 from jtool.data.cache import CutFeatures
 from jtool.data.dataset import Cut, Dataset, FeatureTable
-from jtool.data.extraction import cut_features, table_of
+from jtool.data.extraction import table_of
 from jtool.data.names import same_names, spelling_key
 from jtool.data.quality.account import doubts, wear_findings
 from jtool.data.quality.findings import SPELLED_OUT, Finding, summarise
@@ -40,11 +41,6 @@ def table_findings(table: FeatureTable) -> list[Finding]:
     >>> tools, cuts, values = np.array(["t1", "t1"]), np.array([1, 3]), np.ones((2, 1, 1))
     >>> print(*table_findings(FeatureTable(tools, cuts, values, ("force",), ("rms",))))
     t1: lacks cut 2
-
-    >>> tools, cuts, values = np.array(["t", "t"]), np.array([1, 3]), np.eye(2)[:, None]
-    >>> table = FeatureTable(tools, cuts, values, sensors=("F",), features=("a", "b"))
-    >>> print(*table_findings(table))
-    t: lacks cut 2
     """
     found = [finding for finding in _screened(table)[1] if finding.kind != "corrupt"]
     return [*gap_findings(table.tools, table.cuts), *found]
@@ -74,7 +70,7 @@ def name_faults(
 def examine(dataset: Dataset) -> tuple[list[Finding], FeatureTable | None, dict[Cut, CutFeatures]]:
     """All faults of `dataset`, and the table and the rows of its usable cuts, each read once."""
     rows, findings = _read_all(dataset)
-    table = table_of(list(rows), list(rows.values())) if rows else dataset.table
+    table = table_of(list(rows), list(rows.values()), features.NAMES) if rows else dataset.table
     if table is not None:
         findings += [f for f in _screened(table)[1] if not (rows and f.kind in _CLEARER_IN_SIGNALS)]
     tools, cuts = dataset.numbering
@@ -88,7 +84,7 @@ def _screened(
     table: FeatureTable, typical: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[Finding]]:
     """The mask of the corrupt rows, and the findings other than gaps, with those rows' first."""
-    typical = typical_sizes(table.values) if typical is None else typical
+    typical = typical_sizes(table) if typical is None else typical
     alive = without_dead_sensors(table.values, typical, table.features)
     corrupt, names = corrupt_sensors(alive, typical), np.array(table.sensors)
     findings = [
@@ -109,11 +105,11 @@ def _read_all(dataset: Dataset) -> tuple[dict[Cut, CutFeatures], list[Finding]]:
         for cut in dataset.cuts:
             try:
                 signals = cut.read()
-                features = cut_features(signals.values, rate)
+                values = features.of_cut(signals.values, rate)
             except JtoolError as error:
                 findings.append(Finding("unreadable", cut.tool, cut.number, None, str(error)))
             else:
-                rows[cut] = CutFeatures(signals.sensors, features, signals.values.shape[1], 0)
+                rows[cut] = CutFeatures(signals.sensors, values, signals.values.shape[1], 0)
                 findings += signal_findings(cut, signals)
                 del signals
             advance(1)

@@ -78,7 +78,7 @@ def make_job(spec: Spec, dataset: Dataset, table: FeatureTable, test: Collection
     """Name the faults, and drop the held-out tools and the cuts that cannot be learned from."""
     held_out = np.isin(table.tools, list(test))
     kept = ~held_out & ~_name_foreign_copies(table, held_out)
-    typical = typical_sizes(table.values[kept])
+    typical = typical_sizes(table.take(kept))
     table = table.take(kept & ~name_faults(dataset, table, typical))
     table = replace(table, values=without_dead_sensors(table.values, typical, table.features))
     sound = set(zip(table.tools.tolist(), table.cuts.tolist(), strict=True))
