@@ -134,7 +134,7 @@ def test_a_new_length_in_numpy_compiles_nothing_and_a_constant_cut_can_be_traced
     ("settings", "words"),
     [
         ({"band": []}, "did you mean 'bands'"),
-        ({"frame": 3}, "frame=3"),
+        ({"frame": 3}, "frame = 3"),
         ({"bands": [(9, 1)]}, "low < high"),
         ({"bands": [(5000, 6000)]}, "holds no spectral line"),
         ({"harmonics": 2, "teeth": 3}, "spindle_rpm and teeth"),
