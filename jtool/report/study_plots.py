@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from jtool.report.page import Section, panels
 from jtool.report.states import confusion
+from jtool.report.study_tables import METRICS
 from jtool.report.summary import SCORE_NAMES
-from jtool.studies.statistics import METRICS, Runs
+from jtool.studies.statistics import Runs
 from jtool.tasks.catalogue import task_of
 
 _MOST_TOOLS = 4  # with a plot of their own
@@ -39,7 +40,7 @@ def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
             text = "Summed over tools and seeds."
             yield Section(f"{prefix}Confusion matrices", text, image=panels(draws, columns=3))
         return
-    tools = list(groups[0].grid)[-_MOST_TOOLS:]
+    tools = list(groups[0].by_tool)[-_MOST_TOOLS:]
     draws = [partial(_along, groups, tool, error) for tool in tools for error in (False, True)]
     yield Section(f"{prefix}Predictions and their errors", image=panels(draws, columns=1))
 

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from jtool.report.summary import SCORE_NAMES, Table, shown
-from jtool.studies.statistics import METRICS, Runs, difference
+from jtool.studies.statistics import Runs, difference
+
+METRICS = {  # the first is the one that variants are paired on
+    "rul": ("rmse", "mae", "mape", "coverage", "interval_width"),
+    "wear": ("rmse", "mae", "mape", "coverage", "interval_width"),
+    "state": ("macro_f1", "accuracy", "macro_precision", "macro_recall", "g_mean"),
+}
 
 
 def scores(groups: Sequence[Runs]) -> Table:
@@ -28,11 +34,11 @@ def scores(groups: Sequence[Runs]) -> Table:
 
 
 def by_tool(groups: Sequence[Runs]) -> Table:
-    task, tools = groups[0].arm.config.task, list(groups[0].grid)
+    task, tools = groups[0].arm.config.task, list(groups[0].by_tool)
     main = METRICS[task][0]
 
     def row(runs: Runs) -> list[str]:
-        medians = dict(zip(runs.grid, np.median(runs.values(main), axis=1), strict=True))
+        medians = dict(zip(runs.by_tool, np.median(runs.values(main), axis=1), strict=True))
         failed = {run["tool"] for run in runs.all if run["status"] != "ok"}
         cells = ["failed" if t in failed else shown(task, main, medians.get(t)) for t in tools]
         return [runs.arm.name, *cells]

@@ -1,4 +1,4 @@
-"""Several processes, as `jax.distributed` joins them. Each takes every n-th piece of the work."""
+"""Sharing work among the n processes of a `jax.distributed` job: each takes every n-th piece."""
 
 import hashlib
 import re
@@ -18,7 +18,7 @@ _Item = TypeVar("_Item")
 
 
 def join(coordinator: str | None = None, process: str | None = None) -> None:
-    """Join as `process` "I/N" at the `coordinator` "host:port", or as SLURM or MPI say."""
+    """Join a job as `process` "I/N" at `coordinator` "host:port". By default, ask SLURM or MPI."""
     if (process is None) != (coordinator is None):
         raise JtoolError("give both --coordinator HOST:PORT and --process I/N, or neither")
     number = count = None
@@ -34,7 +34,8 @@ def join(coordinator: str | None = None, process: str | None = None) -> None:
             "--distributed found no SLURM or MPI job; start it with srun or mpirun, "
             "or give --coordinator HOST:PORT and --process I/N"
         ) from None
-    meet("joined")  # connections time out sooner than collectives do: make them while all are here
+    # Connecting times out sooner than later exchanges do, so connect before any long work starts.
+    meet("joined")
 
 
 def is_first() -> bool:

@@ -15,7 +15,7 @@ from jtool.tasks.protocol import CutInput
 
 
 def network_cost(model: Trained) -> dict[str, Any]:
-    """Of all members together; nothing for a model without a network."""
+    """Parameters, FLOPs and seconds per epoch of the whole ensemble; empty without a network."""
     spec, arrays, task = model.spec, as_arrays(model.model), task_of(model.spec)
     if "network" not in arrays:
         return {}

@@ -60,7 +60,7 @@ class Arm(NamedTuple):
 
 
 def load_study(source: str | os.PathLike[str]) -> Study:
-    """A built-in study, or a file; one that `extends` a built-in study adds its variants to it."""
+    """Read a built-in study or a file. A file that `extends` a study is merged with it."""
     path = find_toml(source, STUDIES, "study")
     fields = read_toml(path)
     if (parent := fields.pop("extends", None)) is not None:
@@ -74,7 +74,7 @@ def load_study(source: str | os.PathLike[str]) -> Study:
 def arms(
     study: Study, unlabeled: list[str], *, quick: bool, overrides: Mapping[str, Any]
 ) -> list[Arm]:
-    """Every variant in every case, and last the no-sensor baseline."""
+    """The settings of every variant in every case. Each case ends with the no-sensor baseline."""
     common = overridden(load_config(study.base), study.settings, study.title)
     if quick:
         common = overridden(common, study.quick.settings, f"{study.title}, quick")
@@ -83,14 +83,14 @@ def arms(
     plain = {"model.kind": "no-sensor", "inference.folds": 5}
     variants = [each for variant in study.variants for each in _expanded(variant, unlabeled)]
     variants.append(Variant(name=BASELINE, settings=plain))
-    names = [variant.name for variant in variants]
+    names, cases = [variant.name for variant in variants], [case.name for case in study.cases]
+    if twice := [name for name in cases if cases.count(name) > 1]:
+        raise JtoolError(f"{study.title}: two cases are named {twice[0]!r}")
 
     def arm(number: int, case: Case, variant: Variant) -> Arm:
         origin = f"{study.title}, variant {variant.name!r}"
         if names.count(variant.name) > 1:
             raise JtoolError(f"{origin}: two variants have that name")
-        if [other.name for other in study.cases].count(case.name) > 1:
-            raise JtoolError(f"{study.title}: two cases are named {case.name!r}")
         if variant.against not in (None, *names):
             raise JtoolError(f"{origin}: {unknown('variant', str(variant.against), names)}")
         start = common if variant.base is None else load_config(variant.base)

@@ -1,4 +1,4 @@
-"""From a study's runs to its figures. A seed's figure is the mean over the held-out tools."""
+"""A study's runs as statistics and tables. A seed's score is its mean over the held-out tools."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,27 +7,22 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
+from jtool.studies.kept import Result
 from jtool.studies.plan import Arm
-from jtool.studies.runner import Result
 
 _KEYS = ("variant", "tool", "seed", "case")
-METRICS = {  # the first is the one that variants are paired on
-    "rul": ("rmse", "mae", "mape", "coverage", "interval_width"),
-    "wear": ("rmse", "mae", "mape", "coverage", "interval_width"),
-    "state": ("macro_f1", "accuracy", "macro_precision", "macro_recall", "g_mean"),
-}
 
 
 @dataclass(frozen=True)
 class Runs:
-    """One arm's runs, `[tool][seed]`."""
+    """One arm's runs: for each held-out tool, a result per seed."""
 
     arm: Arm
-    grid: dict[str, list[Result]]
+    by_tool: dict[str, list[Result]]
 
     @property
     def all(self) -> list[Result]:
-        return [run for runs in self.grid.values() for run in runs]
+        return [run for runs in self.by_tool.values() for run in runs]
 
     @property
     def finished(self) -> list[Result]:
@@ -35,17 +30,14 @@ class Runs:
 
     def values(self, metric: str) -> np.ndarray:
         """`[tool, seed]`, NaN for a failed run, so that no mean can leave it out unnoticed."""
-        scores = [[r.get("scores", {}).get(metric) for r in runs] for runs in self.grid.values()]
-        return np.array(scores, float)
+        tools = self.by_tool.values()
+        return np.array([[r.get("scores", {}).get(metric) for r in runs] for runs in tools], float)
 
     def over_seeds(self, metric: str) -> np.ndarray:
-        """The figure of each seed that finished on every tool."""
-        values, ok = (
-            self.values(metric),
-            [[r["status"] == "ok" for r in g] for g in self.grid.values()],
-        )
-        whole = values[:, np.all(ok, axis=0)]
-        whole = whole[np.isfinite(whole).all(1)]  # a tool without this score, in any variant
+        """The mean over tools, for each seed that finished on every tool."""
+        ok = [[run["status"] == "ok" for run in runs] for runs in self.by_tool.values()]
+        whole = self.values(metric)[:, np.all(ok, axis=0)]
+        whole = whole[np.isfinite(whole).all(1)]  # leaves out tools that have no such score
         return whole.mean(0) if len(whole) else np.zeros(0)
 
 
@@ -61,13 +53,13 @@ class Difference:
 def grouped(arms: Sequence[Arm], results: Sequence[Result]) -> list[Runs]:
     groups = {(arm.case, arm.name): Runs(arm, {}) for arm in arms}
     for run in results:
-        groups[run["case"], run["variant"]].grid.setdefault(run["tool"], []).append(run)
+        groups[run["case"], run["variant"]].by_tool.setdefault(run["tool"], []).append(run)
     return list(groups.values())
 
 
 def difference(runs: Runs, reference: Runs, metric: str) -> Difference | None:
     """`runs` less `reference` on the same tools and seeds; None if any of them has no score."""
-    if list(runs.grid) != list(reference.grid):
+    if list(runs.by_tool) != list(reference.by_tool):
         return None
     paired = runs.values(metric) - reference.values(metric)
     if not np.isfinite(paired).all():
@@ -87,8 +79,7 @@ def results_frame(results: Sequence[Result]) -> pl.DataFrame:
         for run in results
     ]
     frame = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"error": pl.String})
-    frame = frame.select(pl.exclude("error"), "error")
-    return _with_case_if_any(frame)
+    return _with_case_if_any(frame.select(pl.exclude("error"), "error"))
 
 
 def predictions_frame(results: Sequence[Result]) -> pl.DataFrame:
