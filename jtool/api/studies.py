@@ -17,15 +17,17 @@ from jtool.errors import JtoolError
 from jtool.paths import atomic
 from jtool.studies import cluster, plan, statistics
 from jtool.studies.runner import Data, run_study
+from jtool.studies.sources import find_study
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A finished study: its folder, what `results.csv` there holds, and the scores as text."""
+    """A finished study: its folder, what `results.csv` and `choices.csv` hold, and the scores."""
 
     folder: Path
     results: pl.DataFrame
-    summary: str
+    summary: str  # as `jtool compare` prints it
+    choices: pl.DataFrame  # empty unless the study chooses among a grid's points
 
 
 def compare(
@@ -39,19 +41,30 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[DataOptions],
 ) -> Comparison:
-    """Run a built-in study or a TOML file, with each labelled tool (or each of `test`) held out.
+    """Score a model or a study, with each labelled tool (or each of `test`) held out in turn.
 
-    Runs that `out` (by default `runs/<study>`) holds already are kept. `settings` change the
-    study's base config. Under `jax.distributed` the processes share the work and the folder.
+    `study` is a preset, a built-in study, or a TOML file of either kind. A preset or config is
+    scored beside the no-sensor baseline, by default for one seed. `settings` change the base
+    config, and `quick` makes the models small. Runs that `out` holds already are kept; by default
+    it is `runs/<study>` or `runs/<config>-compare`. Under `jax.distributed` the processes share
+    the work and the folder, and only the first gets a summary.
+
+    >>> import tempfile, jtool
+    >>> ridge = {"model.kind": "ridge", "features.frame": 32}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     data = jtool.simulate(f"{folder}/data", cuts=6, samples=2000)
+    ...     found = jtool.compare("rul", data, out=f"{folder}/out", settings=ridge)
+    >>> found.results.filter(variant="rul")["tool"].to_list()
+    ['c1', 'c4', 'c6']
     """
-    described = plan.load_study(study)
+    overrides = dotted(settings or {})
+    name, described = find_study(study, overrides)
     if seeds is None:
         seeds = min(described.quick.seeds, described.seeds) if quick else described.seeds
     if not 1 <= seeds <= 1000:
         raise JtoolError(f"--seeds takes a number from 1 to 1000, not {seeds}")
-    overrides = dotted(settings or {})
+    # This finds the study's mistakes before any data is read. The baseline has the common settings.
     base = plan.arms(described, [], quick=quick, overrides=overrides)[-1].config
-    name = Path(study).stem
     folder = Path("runs", name + "-quick" * quick) if out is None else Path(out)
     dataset = dataset_at(data, **options)
     tell_reading(dataset)
@@ -72,19 +85,29 @@ def compare(
             with atomic(folder / "study.json") as partial:
                 partial.write_text(json.dumps(request | {"seeds": seeds}, indent=2))
         numbers = range(base.seed, base.seed + seeds)
-        results = run_study(arms, features, as_names(test), numbers, folder / "runs")
-    frame = statistics.results_frame(results)
+        outcome = run_study(
+            arms, features, as_names(test), numbers, folder / "runs", described.inner_folds
+        )
+    frame = statistics.results_frame(outcome.results)
+    choices = statistics.choices_frame(outcome.choices)
     if not cluster.is_first():
-        return Comparison(folder, frame, "")
+        return Comparison(folder, frame, "", choices)
 
     from jtool.report.study import write_results
 
-    size = f"{seeds} seeds, width {base.model.width}, {base.train.epochs} epochs"
+    size = f"{seeds} seed" + "s" * (seeds > 1)
+    if not any(arm.grid for arm in arms):  # which may vary the sizes
+        size += f", width {base.model.width}, {base.train.epochs} epochs"
     size += " (quick size)" if quick and described.quick.settings else ""
     write_frame(frame, folder / "results.csv")
-    write_frame(statistics.predictions_frame(results), folder / "predictions.csv")
-    groups = statistics.grouped(arms, results)
-    return Comparison(folder, frame, write_results(folder, described.title, size, dataset, groups))
+    write_frame(statistics.predictions_frame(outcome.results), folder / "predictions.csv")
+    if outcome.choices:
+        write_frame(choices, folder / "choices.csv")
+    else:
+        (folder / "choices.csv").unlink(missing_ok=True)  # from before the study was edited
+    groups = statistics.grouped(arms, outcome)
+    summary = write_results(folder, described.title, size, dataset, groups)
+    return Comparison(folder, frame, summary, choices)
 
 
 def _require_own(folder: Path, request: dict[str, Any], seeds: int) -> None:

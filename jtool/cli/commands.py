@@ -121,12 +121,19 @@ def predict(
 @app.command()
 def compare(
     study: Annotated[
-        str, Argument(help="rul-models, state-models, another built-in, or a TOML file.")
+        str,
+        Argument(
+            metavar="PRESET|STUDY",
+            help="A preset such as rul, a study such as rul-models, or a TOML file of either kind.",
+        ),
     ],
     data: o.Data = None,
-    out: Annotated[Path | None, Option(help="Kept runs are reused. [default: runs/STUDY]")] = None,
+    out: Annotated[
+        Path | None,
+        Option(help="Its runs are reused. [default: runs/STUDY or runs/PRESET-compare]"),
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="Small models and few seeds.")] = False,
-    seeds: Annotated[int | None, Option(help="How many. [default: the study's]")] = None,
+    seeds: Annotated[int | None, Option(help="How many. [default: the study's, or 1]")] = None,
     test: Annotated[
         list[str] | None,
         Option(metavar="TOOL", help="Hold out only these. [default: each in turn]"),
@@ -139,7 +146,7 @@ def compare(
     coordinator: o.Coordinator = None,
     process: o.Process = None,
 ) -> None:
-    """Compare models over held-out tools and seeds."""
+    """Score one model or compare several, with each tool held out in turn."""
     from jtool.config.loading import parse_overrides
 
     _join(distributed, coordinator, process)

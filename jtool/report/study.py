@@ -12,6 +12,12 @@ from jtool.report.study_plots import plots
 from jtool.report.summary import UNITS, aligned
 from jtool.studies.statistics import Runs
 
+_CHOSEN = "Each point was chosen on the training tools alone, and then trained on all of them."
+_OPTIMISTIC = (
+    "It is picked on the same tools that score it, so its score is optimistic. "
+    "Report the score of the chosen points, which a study with `choose = true` gives."
+)
+
 
 def write_results(
     folder: Path, title: str, size: str, dataset: Dataset, groups: Sequence[Runs]
@@ -25,11 +31,12 @@ def write_results(
     text = [title, *lead]
     for case in dict.fromkeys(runs.arm.case for runs in groups):
         own, prefix = [runs for runs in groups if runs.arm.case == case], case and f"{case}: "
-        sections += [s for s in _tables(own, prefix, dataset) if len(s.tables[0]) > 1]
+        for section, printed in _tables(own, prefix, dataset):
+            if len(section.tables[0]) > 1:
+                sections.append(section)
+                if printed:
+                    text += ["", f"{section.heading}. {section.text}", aligned(section.tables[0])]
         figures += plots(own, prefix)
-        text.append(
-            f"\n{prefix.strip()}\n{aligned(study_tables.scores(own))}".replace("\n\n", "\n")
-        )
 
     markdown = [f"# {markup.markdown_text(title)}", *map(markup.markdown_text, lead)]
     latex = []
@@ -49,15 +56,26 @@ def write_results(
     return "\n".join(text)
 
 
-def _tables(groups: Sequence[Runs], prefix: str, dataset: Dataset) -> Iterator[Section]:
+def _tables(
+    groups: Sequence[Runs], prefix: str, dataset: Dataset
+) -> Iterator[tuple[Section, bool]]:
+    """Each table of one case, and whether the terminal shows it too."""
     sensors = dataset.table.sensors if dataset.table else dataset.facts.sensors
     data = "HMoTP" if sensors == HMOTP.sensors else "PHM2010"
     differs = "the paper's input was the raw signals of that data set, and this study's was not"
     if dataset.cuts and sensors in (HMOTP.sensors, PHM2010.sensors) and not dataset.simulated:
         differs = "the same raw signals, though the paper held out one tool only"
+    printed = {"Scores", "Chosen settings", "The best single point"}
+    printed |= {"By held-out tool"} if len(groups) == 2 else set()
     for heading, text, table in (
         ("Scores", "Mean over tools, median over seeds.", study_tables.scores(groups)),
-        ("Failed runs", "A seed with one is in no median.", study_tables.failures(groups)),
+        ("Chosen settings", _CHOSEN, study_tables.choices(groups)),
+        ("The best single point", _OPTIMISTIC, study_tables.best_points(groups)),
+        (
+            "Failed runs",
+            "A seed with a failed run is left out of the medians.",
+            study_tables.failures(groups),
+        ),
         ("By held-out tool", "The main score, median over seeds.", study_tables.by_tool(groups)),
         ("Paired differences", "On the same tools and seeds.", study_tables.differences(groups)),
         ("The paper's figures", f"Input: {differs}.", study_tables.paper_figures(groups, data)),
@@ -67,4 +85,4 @@ def _tables(groups: Sequence[Runs], prefix: str, dataset: Dataset) -> Iterator[S
             study_tables.costs(groups),
         ),
     ):
-        yield Section(prefix + heading, text, [table])
+        yield Section(prefix + heading, text, [table]), heading in printed

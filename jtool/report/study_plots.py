@@ -14,6 +14,7 @@ from jtool.studies.statistics import Runs
 from jtool.tasks.catalogue import task_of
 
 _MOST_TOOLS = 4  # with a plot of their own
+_MOST_LINES = 20  # more variants than these do not fit in a legend
 
 
 def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
@@ -23,6 +24,8 @@ def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
         "A dot is one seed's mean over the held-out tools.",
         image=panels([partial(_dots, groups)], height=1 + 0.25 * len(groups)),
     )
+    if len(groups) > _MOST_LINES:
+        groups = [runs for runs in groups if runs.arm.chooses or not runs.arm.grid]
     titles = dict.fromkeys(t for runs in groups for run in runs.finished for t in run["curves"])
     if titles:
         yield Section(

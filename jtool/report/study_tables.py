@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jtool.report.summary import SCORE_NAMES, Table, shown
+from jtool.studies.selection import best_point
 from jtool.studies.statistics import Runs, difference
 
 METRICS = {  # the first is the one that variants are paired on
@@ -25,15 +26,19 @@ def scores(groups: Sequence[Runs]) -> Table:
             for metric in (main, *others)
         ]
         seeds, failed = runs.over_seeds(main), len(runs.all) - len(runs.finished)
-        spread = "–".join(shown(task, main, end(seeds)) for end in (min, max)) if len(seeds) else ""
+        ends = (seeds.min(), seeds.max()) if len(seeds) else ()
+        spread = "–".join(shown(task, main, end) for end in ends)
         note = f"{failed} of {len(runs.all)}; {len(seeds)} whole seeds" if failed else "0"
         return [runs.arm.name, cells[0], spread, *cells[1:], note]
 
     names = [SCORE_NAMES[metric] for metric in others]
-    return [["variant", SCORE_NAMES[main], "over seeds", *names, "failed"], *map(row, groups)]
+    table = [["variant", SCORE_NAMES[main], "over seeds", *names, "failed"], *map(row, groups)]
+    one_seed = len(groups[0].all) == len(groups[0].by_tool)
+    return [[*cells[:2], *cells[3:]] for cells in table] if one_seed else table
 
 
 def by_tool(groups: Sequence[Runs]) -> Table:
+    """The main score's median over seeds. One model and the baseline get a row per tool."""
     task, tools = groups[0].arm.config.task, list(groups[0].by_tool)
     main = METRICS[task][0]
 
@@ -43,7 +48,42 @@ def by_tool(groups: Sequence[Runs]) -> Table:
         cells = ["failed" if t in failed else shown(task, main, medians.get(t)) for t in tools]
         return [runs.arm.name, *cells]
 
-    return [["variant", *tools], *map(row, groups)]
+    if len(groups) > 2:
+        return [["variant", *tools], *map(row, groups)]
+    return list(zip([f"{SCORE_NAMES[main]} on", *tools], *map(row, groups), strict=True))
+
+
+def choices(groups: Sequence[Runs]) -> Table:
+    """For each held-out tool, the point that its training tools chose."""
+    task, rows = groups[0].arm.config.task, []
+    main = METRICS[task][0]
+    for runs in groups:
+        medians = np.median(runs.values(main), axis=1)
+        for (tool, (inner, best)), outer in zip(runs.choices.items(), medians, strict=False):
+            failed = sum(score is None for score in inner.values())
+            name = (best or "none") + f"; {failed} of {len(inner)} points failed" * bool(failed)
+            rows.append(
+                [tool, name, *(shown(task, main, v) for v in (inner.get(best or ""), outer))]
+            )
+    return [["held out", "chosen", f"{SCORE_NAMES[main]} on training tools", "on this tool"], *rows]
+
+
+def best_points(groups: Sequence[Runs]) -> Table:
+    """Each grid's best point on the held-out tools, beside the score of choosing without them."""
+    task, rows = groups[0].arm.config.task, []
+    main = METRICS[task][0]
+    for grid in filter(None, dict.fromkeys(runs.arm.grid for runs in groups)):
+        points, chosen = {}, None
+        for runs in groups:
+            if runs.arm.grid == grid and len(seeds := runs.over_seeds(main)):
+                if runs.arm.chooses:
+                    chosen = np.median(seeds)
+                else:
+                    points[runs.arm.name] = np.median(seeds)
+        if points:
+            best = best_point(points, main)
+            rows.append([best, shown(task, main, points[best]), shown(task, main, chosen)])
+    return [["best point", f"its {SCORE_NAMES[main]} (optimistic)", "chosen fairly"], *rows]
 
 
 def differences(groups: Sequence[Runs]) -> Table:

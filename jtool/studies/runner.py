@@ -1,11 +1,12 @@
 """Training and scoring a study's variants, with each tool held out in turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from jtool.config.schema import Config
 from jtool.data.dataset import Dataset
@@ -15,7 +16,9 @@ from jtool.studies import cluster
 from jtool.studies.cost import network_cost
 from jtool.studies.kept import Batch, Result, complete, read
 from jtool.studies.plan import Arm
+from jtool.studies.selection import Choice, choose, inner_groups
 from jtool.tasks import evaluation
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
 from jtool.tasks.inference import score
 from jtool.tasks.job import Trained, require_tools
@@ -52,37 +55,129 @@ class Data:
         return [t for t in self.dataset.tools if t not in labelled and np.sum(tools == t) > 1]
 
 
+_Measure = Callable[[Data, Config, Sequence[str], list[int]], list[Result]]
+
+
+class Outcome(NamedTuple):
+    results: list[Result]  # each with its "case", "variant", "tool" and "seed"
+    choices: dict[tuple[str, str, str], Choice]  # by case, variant and held-out tool
+
+
 def run_study(
-    arms: Sequence[Arm], data: Data, test: Sequence[str], seeds: Sequence[int], folder: Path
-) -> list[Result]:
-    """Every run's result. `folder` keeps them, and all processes must see the same one."""
-    batches = {}
+    arms: Sequence[Arm],
+    data: Data,
+    test: Sequence[str],
+    seeds: Sequence[int],
+    folder: Path,
+    inner_folds: int | None = None,
+) -> Outcome:
+    """Make every run of a study. `folder` keeps them, and all processes must see the same one.
+
+    An outer run holds out one tool. An inner run holds out some training tools as well, to choose
+    among a grid's points. It serves every choice that needs a model without just these tools.
+    """
+    identities: dict[str, str] = {}
+    batches: dict[str, Batch] = {}
+
+    def planned(arm: Arm, tools: Sequence[str], measure: _Measure) -> dict[int, Path]:
+        """Add a run to the batches, unless it is there, and give its file for each seed."""
+        key, tools = repr((arm.case, arm.name)), sorted(tools)
+        if key not in identities:
+            # One split is enough to check the settings, and to identify them with data and code.
+            first = data.held_out(arm.config, test)[:1]
+            identities[key] = data.experiment(arm.config, first).identity(key)
+        name = digest([identities[key], repr(tools)])[:24]
+        files = {seed: folder / f"{name}-{seed}.json" for seed in seeds}
+        run = partial(measure, data, arm.config, tools)
+        batches[name] = Batch(f"{arm.name} on {', '.join(tools)}", files, run)
+        return files
+
+    outer: dict[tuple[str, str, str], dict[int, Path]] = {}
+    inner = {}
     for arm in arms:
         tools = data.held_out(arm.config, test)
-        # One split is enough to check the settings, and to identify them with the data and code.
-        identity = data.experiment(arm.config, tools[:1]).identity(arm.case, arm.name)
+        if not arm.chooses:
+            outer |= {(arm.case, arm.name, t): planned(arm, [t], _outer_runs) for t in tools}
+            continue
+        points = [p for p in arms if (p.case, p.grid) == (arm.case, arm.grid) and not p.chooses]
+        labelled = _tools_to_choose_with(arm, points, data)
         for tool in tools:
-            files = {s: folder / f"{digest([identity, tool])[:24]}-{s}.json" for s in seeds}
-            run = partial(_scored, data, arm.config, tool)
-            batches[arm.case, arm.name, tool] = Batch(f"{arm.name} on {tool}", files, run)
+            groups = inner_groups([t for t in labelled if t != tool], inner_folds)
+            inner[arm.case, arm.name, tool] = {
+                p.name: [(group, planned(p, [tool, *group], _inner_runs)) for group in groups]
+                for p in points
+            }
     complete(list(batches.values()))
-    return [
-        {"case": case, "variant": name, "tool": tool, "seed": seed} | read(path)
-        for (case, name, tool), batch in batches.items()
-        for seed, path in batch.files.items()
+
+    choices = {
+        key: choose(
+            {
+                point: [(group, read(path)) for group, files in own for path in files.values()]
+                for point, own in trials.items()
+            }
+        )
+        for key, trials in inner.items()
+    }
+
+    def result(arm: Arm, tool: str, seed: int) -> Result:
+        if not arm.chooses:
+            return read(outer[arm.case, arm.name, tool][seed])
+        if (best := choices[arm.case, arm.name, tool].best) is None:
+            return {"status": "failed", "error": "every point failed on the training tools"}
+        return read(outer[arm.case, best, tool][seed]) | {"chosen": best}
+
+    results = [
+        {"case": arm.case, "variant": arm.name, "tool": tool, "seed": seed}
+        | result(arm, tool, seed)
+        for arm in arms
+        for tool in data.held_out(arm.config, test)
+        for seed in seeds
     ]
+    return Outcome(results, choices)
 
 
-def _scored(data: Data, config: Config, tool: str, seeds: list[int]) -> list[Result]:
-    experiment = data.experiment(config, [tool])
+def _tools_to_choose_with(arm: Arm, points: Sequence[Arm], data: Data) -> list[str]:
+    """The labelled tools, if they are enough and all points are scored on the same labels."""
+    labelled = data.labelled(arm.config)
+    if len(labelled) < 3:
+        raise JtoolError(
+            f"variant {arm.grid!r}: choosing among a grid's points needs three labelled tools (one "
+            f"to hold out, one to score the points on, one to train them on), but "
+            f"{data.dataset.name} has only {', '.join(labelled)}; leave out `choose`"
+        )
+    first, *others = (task_of(p.config).labels(data.dataset, data.table(p.config)) for p in points)
+    if not all(np.array_equal(first, other, equal_nan=True) for other in others):
+        raise JtoolError(
+            f"variant {arm.grid!r}: the grid's points predict different labels, so their scores "
+            "cannot be chosen among; vary that setting with [[cases]]"
+        )
+    return labelled
+
+
+def _outer_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
+    experiment = data.experiment(config, tools)
     models = experiment.fit(seeds, learning_curve=config.train.learning_curve)
     return [_measured(experiment, model) for model in models]
 
 
+def _inner_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
+    """Each tool is scored by itself, so that a choice can ignore the tool that it is made for."""
+    experiment = data.experiment(config, tools)
+
+    def scores(model: Trained) -> dict[str, Any]:
+        parts = experiment.predict(model).partition_by("tool", as_dict=True).items()
+        return {str(tool): score(experiment.task, rows) for (tool,), rows in parts if _finite(rows)}
+
+    return [{"status": "ok", "tools": scores(model)} for model in experiment.fit(seeds)]
+
+
+def _finite(predictions: pl.DataFrame) -> bool:
+    return all(column.is_finite().all() for column in predictions if column.dtype.is_float())
+
+
 def _measured(experiment: Experiment, model: Trained) -> Result:
     task, predictions = experiment.task, experiment.predict(model)
-    numbers = [column for column in predictions if column.dtype.is_float()]
-    if not all(column.is_finite().all() for column in numbers):
+    if not _finite(predictions):
         return {"status": "failed", "error": "some predictions are not finite"}
     result: Result = {
         "status": "ok",

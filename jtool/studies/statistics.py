@@ -1,7 +1,7 @@
 """A study's runs as statistics and tables. A seed's score is its mean over the held-out tools."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,8 @@ from scipy import stats
 
 from jtool.studies.kept import Result
 from jtool.studies.plan import Arm
+from jtool.studies.runner import Outcome
+from jtool.studies.selection import Choice
 
 _KEYS = ("variant", "tool", "seed", "case")
 
@@ -19,6 +21,7 @@ class Runs:
 
     arm: Arm
     by_tool: dict[str, list[Result]]
+    choices: dict[str, Choice] = field(default_factory=dict)  # by tool, if the arm chooses
 
     @property
     def all(self) -> list[Result]:
@@ -50,9 +53,12 @@ class Difference:
     over_tools: float  # would other tools agree?
 
 
-def grouped(arms: Sequence[Arm], results: Sequence[Result]) -> list[Runs]:
+def grouped(arms: Sequence[Arm], outcome: Outcome) -> list[Runs]:
+    """Each arm with its runs and choices."""
     groups = {(arm.case, arm.name): Runs(arm, {}) for arm in arms}
-    for run in results:
+    for (case, name, tool), choice in outcome.choices.items():
+        groups[case, name].choices[tool] = choice
+    for run in outcome.results:
         groups[run["case"], run["variant"]].by_tool.setdefault(run["tool"], []).append(run)
     return list(groups.values())
 
@@ -72,7 +78,7 @@ def difference(runs: Runs, reference: Runs, metric: str) -> Difference | None:
 def results_frame(results: Sequence[Result]) -> pl.DataFrame:
     """A row per run: `results.csv`."""
     rows = [
-        {key: run[key] for key in (*_KEYS, "status")}
+        {key: run[key] for key in (*_KEYS, "status", "chosen") if key in run}
         | {k: v for k, v in run.get("scores", {}).items() if not isinstance(v, dict | list)}
         | run.get("cost", {})
         | {"error": run.get("error")}
@@ -92,6 +98,18 @@ def predictions_frame(results: Sequence[Result]) -> pl.DataFrame:
     return (
         _with_case_if_any(pl.concat(frames, how="vertical_relaxed")) if frames else pl.DataFrame()
     )
+
+
+def choices_frame(choices: Mapping[tuple[str, str, str], Choice]) -> pl.DataFrame:
+    """A row per held-out tool and point, with its score on the training tools: `choices.csv`."""
+    rows = [
+        (variant, tool, case, point, score, point == choice.best)
+        for (case, variant, tool), choice in choices.items()
+        for point, score in choice.scores.items()
+    ]
+    names = dict.fromkeys(("variant", "tool", "case", "point"), str)
+    schema = names | {"inner_score": float, "chosen": bool}
+    return _with_case_if_any(pl.DataFrame(rows, schema, orient="row"))
 
 
 def _with_case_if_any(frame: pl.DataFrame) -> pl.DataFrame:

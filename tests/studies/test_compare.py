@@ -29,6 +29,11 @@ settings = {{ model.encoder = '{OWN_ENCODER}:OwnEncoder' }}
 [[variants]]
 name = "ridge & <b>"
 settings = {{ model.kind = "ridge" }}
+[[variants]]
+name = "tuned"
+settings = {{ model.kind = "ridge" }}
+grid = {{ model.ridge_penalty = [0.01, 100] }}
+choose = true
 """
 SIZE = {"seeds": 3, "test": ["a", "c"], "settings": PLAIN}
 KEYS = ["variant", "tool", "seed"]
@@ -54,7 +59,8 @@ def done(study, toy):
 def test_every_study_resolves_to_different_variants(path, quick):
     arms = plan.arms(plan.load_study(path.stem), ["c2", "c3"], quick=quick, overrides={})
     assert arms[-1].name == plan.BASELINE
-    assert len({arm.config for arm in arms}) == len(arms) > 3
+    configs = [arm.config for arm in arms if not arm.chooses]
+    assert len(set(configs)) == len(configs) > 3
 
 
 def compiled_steps():
@@ -76,7 +82,7 @@ def test_a_study_can_extend_another_and_names_its_typos(tmp_path):
 
 def test_a_row_per_run_in_every_format(done):
     rows = pl.read_csv(done.folder / "results.csv")
-    assert rows.columns[:3] == KEYS and len(rows.unique(KEYS)) == 3 * 2 * 3
+    assert rows.columns[:3] == KEYS and len(rows.unique(KEYS)) == 6 * 2 * 3
     assert (rows["status"] == "ok").all() and rows.filter(variant="own")["rmse"].n_unique() == 6
     cuts = pl.read_csv(done.folder / "predictions.csv")
     rmse = ((pl.col("rul_true") - pl.col("rul_pred")) ** 2).mean().sqrt()
@@ -136,7 +142,12 @@ def test_a_failed_run_shows_as_failed(study, toy, tmp_path, monkeypatch):
     fit = Experiment.fit
 
     def diverging(self, seeds, **options):
-        if 1 in seeds and self.job.spec.config.model.kind == "ridge" and "c" in self.split.test:
+        model = self.job.spec.config.model
+        if 1 in seeds and (model.kind, model.ridge_penalty, *self.split.test) == (
+            "ridge",
+            0.2,
+            "c",
+        ):
             raise jtool.JtoolError("Training diverged")
         return fit(self, seeds, **options)
 
@@ -199,7 +210,9 @@ def test_spread_out_it_gives_the_single_device_results(spread, done, study, toy,
     four = "--xla_force_host_platform_device_count=4"
     finish(on_loopback(*command) if spread == "two processes" else [start(*command, flags=four)])
     rows = pl.read_csv(tmp_path / "results.csv")
-    assert rows.select(KEYS).equals(done.results.select(KEYS))
+    assert rows.select(*KEYS, "chosen").equals(done.results.select(*KEYS, "chosen"))
+    inner = pl.read_csv(tmp_path / "choices.csv")["inner_score"]
+    np.testing.assert_allclose(inner, done.choices["inner_score"], rtol=1e-3)
     np.testing.assert_allclose(rows["rmse"], done.results["rmse"], rtol=1e-3)
 
 
