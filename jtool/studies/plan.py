@@ -58,7 +58,7 @@ class Study(_Strict):
     settings: dict[str, Any] = {}
     grid: dict[str, Any] = {}
     choose: bool = False  # whether a grid's point is chosen inside the training tools
-    inner_folds: int | None = Field(default=None, ge=2)  # groups of them; by default, one tool at a time
+    inner_folds: int | None = Field(default=None, ge=2)  # groups of them; by default, each alone
     quick: Quick = Quick()
     cases: list[Case] = Field(default=[Case(name="")], min_length=1)  # each runs all variants
     variants: list[Variant] = Field(min_length=1)

@@ -18,6 +18,7 @@ from jtool.runs.folder import load_model, save_model
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import cut_input
 from tests.api import serving
+from tests.api.serving import assert_agree, followed, stacked
 
 quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
@@ -55,28 +56,6 @@ def signals(data):
 @pytest.fixture(scope="module")
 def expected(run, data):
     return jtool.predict(run, data)
-
-
-def stacked(predictions):
-    return {name: np.array([row[name] for row in predictions]) for name in predictions[0]}
-
-
-def followed(function, state, cuts):
-    predictions = []
-    for cut in cuts:
-        state, prediction = function(state, cut)
-        predictions.append(prediction)
-    return stacked(predictions)
-
-
-def assert_agree(predictions, frame, rtol=2e-4):
-    assert set(predictions) == {c for c in frame.columns[2:] if "_true" not in c}
-    for name, values in predictions.items():
-        names = {"flag": jtool.Model.flags, "state_pred": jtool.Model.states}.get(name)
-        if names:
-            assert [names[i] for i in np.ravel(values)] == frame[name].to_list()
-        else:
-            np.testing.assert_allclose(np.ravel(values), frame[name], rtol=rtol, atol=rtol)
 
 
 def changed_run(run, folder, change):
@@ -206,14 +185,6 @@ def test_an_export_takes_a_cut_of_any_length_with_jax_alone(run, tmp_path):
     assert found.keys() == wanted.keys()
     for name, values in wanted.items():
         np.testing.assert_allclose(found[name], values, rtol=2e-4, atol=2e-4)
-
-
-def test_a_state_model_starts_from_zeros_and_gives_predicts_rows(data, signals, tmp_path):
-    settings = {"model.kind": "ridge", "features.frame": 32}
-    run = jtool.train("state", data, out=tmp_path / "run", settings=settings)
-    model = jtool.load(run)
-    assert not any(leaf.any() for leaf in model.initial_state())  # as an export's reader assumes
-    assert_agree(followed(model.predict_cut, model.initial_state(), signals[3]), run.predictions)
 
 
 def test_export_loses_no_file_and_says_when_it_needs_a_length(run, tmp_path):
