@@ -8,11 +8,13 @@ from matplotlib.axes import Axes
 
 from jtool.report.page import Section, panels
 from jtool.report.states import confusion
+from jtool.report.study_tables import METRICS
 from jtool.report.summary import SCORE_NAMES
-from jtool.studies.statistics import METRICS, Runs
+from jtool.studies.statistics import Runs
 from jtool.tasks.catalogue import task_of
 
 _MOST_TOOLS = 4  # with a plot of their own
+_MOST_LINES = 20  # more variants than these do not fit in a legend
 
 
 def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
@@ -22,6 +24,8 @@ def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
         "A dot is one seed's mean over the held-out tools.",
         image=panels([partial(_dots, groups)], height=1 + 0.25 * len(groups)),
     )
+    if len(groups) > _MOST_LINES:
+        groups = [runs for runs in groups if runs.arm.chooses or not runs.arm.grid]
     titles = dict.fromkeys(t for runs in groups for run in runs.finished for t in run["curves"])
     if titles:
         yield Section(
@@ -39,7 +43,7 @@ def plots(groups: Sequence[Runs], prefix: str) -> Iterator[Section]:
             text = "Summed over tools and seeds."
             yield Section(f"{prefix}Confusion matrices", text, image=panels(draws, columns=3))
         return
-    tools = list(groups[0].grid)[-_MOST_TOOLS:]
+    tools = list(groups[0].by_tool)[-_MOST_TOOLS:]
     draws = [partial(_along, groups, tool, error) for tool in tools for error in (False, True)]
     yield Section(f"{prefix}Predictions and their errors", image=panels(draws, columns=1))
 

@@ -1,31 +1,27 @@
-"""Running a study. Each finished run is a file, so an interrupted study can go on."""
+"""Training and scoring a study's variants, with each tool held out in turn."""
 
-import json
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from jtool.config.schema import Config
-from jtool.console import log, progress
 from jtool.data.dataset import Dataset
 from jtool.errors import JtoolError
-from jtool.paths import atomic
+from jtool.runs.folder import digest
 from jtool.studies import cluster
 from jtool.studies.cost import network_cost
+from jtool.studies.kept import Batch, Result, complete, read
 from jtool.studies.plan import Arm
+from jtool.studies.selection import Choice, choose, inner_groups
 from jtool.tasks import evaluation
+from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
 from jtool.tasks.inference import score
 from jtool.tasks.job import Trained, require_tools
-
-Result = dict[str, Any]  # one run: case, variant, tool, seed, status, and what it measured
-
-_POLL_S = 0.2
 
 
 class Data:
@@ -38,6 +34,9 @@ class Data:
     def table(self, config: Config) -> Any:
         require_labels(config, self.dataset)
         return self._extracted(**config.features.keywords)
+
+    def experiment(self, config: Config, test: Sequence[str]) -> Experiment:
+        return prepare(config, self.dataset, test, self.table(config))
 
     def labelled(self, config: Config) -> list[str]:
         return labelled_tools(config, self.dataset, self.table(config))
@@ -56,95 +55,129 @@ class Data:
         return [t for t in self.dataset.tools if t not in labelled and np.sum(tools == t) > 1]
 
 
-@dataclass(frozen=True)
-class _Fold:
-    """One arm with one tool held out. Its seeds are trained together, in one compiled program."""
+_Measure = Callable[[Data, Config, Sequence[str], list[int]], list[Result]]
 
-    arm: Arm
-    tool: str
-    files: dict[int, Path]  # by seed
+
+class Outcome(NamedTuple):
+    results: list[Result]  # each with its "case", "variant", "tool" and "seed"
+    choices: dict[tuple[str, str, str], Choice]  # by case, variant and held-out tool
 
 
 def run_study(
-    arms: Sequence[Arm], data: Data, test: Sequence[str], seeds: Sequence[int], folder: Path
-) -> list[Result]:
-    """Every run's result. `folder` keeps them, and all processes must see the same one."""
+    arms: Sequence[Arm],
+    data: Data,
+    test: Sequence[str],
+    seeds: Sequence[int],
+    folder: Path,
+    inner_folds: int | None = None,
+) -> Outcome:
+    """Make every run of a study. `folder` keeps them, and all processes must see the same one.
 
-    def experiment(arm: Arm, tool: str) -> Experiment:
-        return prepare(arm.config, data.dataset, [tool], data.table(arm.config))
+    An outer run holds out one tool. An inner run holds out some training tools as well, to choose
+    among a grid's points. It serves every choice that needs a model without just these tools.
+    """
+    identities: dict[str, str] = {}
+    batches: dict[str, Batch] = {}
 
-    folds = []
+    def planned(arm: Arm, tools: Sequence[str], measure: _Measure) -> dict[int, Path]:
+        """Add a run to the batches, unless it is there, and give its file for each seed."""
+        key, tools = repr((arm.case, arm.name)), sorted(tools)
+        if key not in identities:
+            # One split is enough to check the settings, and to identify them with data and code.
+            first = data.held_out(arm.config, test)[:1]
+            identities[key] = data.experiment(arm.config, first).identity(key)
+        name = digest([identities[key], repr(tools)])[:24]
+        files = {seed: folder / f"{name}-{seed}.json" for seed in seeds}
+        run = partial(measure, data, arm.config, tools)
+        batches[name] = Batch(f"{arm.name} on {', '.join(tools)}", files, run)
+        return files
+
+    outer: dict[tuple[str, str, str], dict[int, Path]] = {}
+    inner = {}
     for arm in arms:
-        for tool in data.held_out(arm.config, test):
-            identity = experiment(arm, tool).identity(arm.case, arm.name)[:24]
-            folds.append(_Fold(arm, tool, {s: folder / f"{identity}-{s}.json" for s in seeds}))
-    if not cluster.all_agree(" ".join(path.name for f in folds for path in f.files.values())):
-        # Each would wait for ever for files that the others write under other names.
-        raise JtoolError(
-            "the processes of this study differ in their data, settings, code or library versions; "
-            "start them all with the same command, in the same environment"
-        )
-    own = cluster.own_share(folds)
-    for path in (path for fold in own for path in fold.files.values()):
-        if path.exists() and _read(path).get("status") != "ok":
-            path.unlink()  # a failed run is tried again
-    cluster.meet("planned")
-
-    missing = [(f, left) for f in own if (left := [s for s in seeds if not f.files[s].exists()])]
-    total = sum(len(left) for _, left in missing)
-    log.info("%d runs to do, %d kept from before", total, len(own) * len(seeds) - total)
-    with progress("Study", total) as advance:
-        for fold, left in missing:
-            for seed, result in _trained(experiment(fold.arm, fold.tool), left):
-                if result["status"] != "ok":
-                    log.warning(
-                        "%s on %s, seed %d: %s", fold.arm.name, fold.tool, seed, result["error"]
-                    )
-                with atomic(fold.files[seed]) as partial:
-                    partial.write_text(json.dumps(result))
-            advance(len(left))
-
-    results = []
-    for fold in folds:
-        for seed, path in fold.files.items():
-            while not path.exists():  # if its process dies, jax.distributed ends this one too
-                time.sleep(_POLL_S)
-            names = {
-                "case": fold.arm.case,
-                "variant": fold.arm.name,
-                "tool": fold.tool,
-                "seed": seed,
+        tools = data.held_out(arm.config, test)
+        if not arm.chooses:
+            outer |= {(arm.case, arm.name, t): planned(arm, [t], _outer_runs) for t in tools}
+            continue
+        points = [p for p in arms if (p.case, p.grid) == (arm.case, arm.grid) and not p.chooses]
+        labelled = _tools_to_choose_with(arm, points, data)
+        for tool in tools:
+            groups = inner_groups([t for t in labelled if t != tool], inner_folds)
+            inner[arm.case, arm.name, tool] = {
+                p.name: [(group, planned(p, [tool, *group], _inner_runs)) for group in groups]
+                for p in points
             }
-            results.append(names | _read(path))
-    return results
+    complete(list(batches.values()))
+
+    choices = {
+        key: choose(
+            {
+                point: [(group, read(path)) for group, files in own for path in files.values()]
+                for point, own in trials.items()
+            }
+        )
+        for key, trials in inner.items()
+    }
+
+    def result(arm: Arm, tool: str, seed: int) -> Result:
+        if not arm.chooses:
+            return read(outer[arm.case, arm.name, tool][seed])
+        if (best := choices[arm.case, arm.name, tool].best) is None:
+            return {"status": "failed", "error": "every point failed on the training tools"}
+        return read(outer[arm.case, best, tool][seed]) | {"chosen": best}
+
+    results = [
+        {"case": arm.case, "variant": arm.name, "tool": tool, "seed": seed}
+        | result(arm, tool, seed)
+        for arm in arms
+        for tool in data.held_out(arm.config, test)
+        for seed in seeds
+    ]
+    return Outcome(results, choices)
 
 
-def _read(path: Path) -> Result:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError:
-        return {}
+def _tools_to_choose_with(arm: Arm, points: Sequence[Arm], data: Data) -> list[str]:
+    """The labelled tools, if they are enough and all points are scored on the same labels."""
+    labelled = data.labelled(arm.config)
+    if len(labelled) < 3:
+        raise JtoolError(
+            f"variant {arm.grid!r}: choosing among a grid's points needs three labelled tools (one "
+            f"to hold out, one to score the points on, one to train them on), but "
+            f"{data.dataset.name} has only {', '.join(labelled)}; leave out `choose`"
+        )
+    first, *others = (task_of(p.config).labels(data.dataset, data.table(p.config)) for p in points)
+    if not all(np.array_equal(first, other, equal_nan=True) for other in others):
+        raise JtoolError(
+            f"variant {arm.grid!r}: the grid's points predict different labels, so their scores "
+            "cannot be chosen among; vary that setting with [[cases]]"
+        )
+    return labelled
 
 
-def _trained(experiment: Experiment, seeds: list[int]) -> Iterator[tuple[int, Result]]:
-    try:
-        curve = experiment.job.spec.config.train.learning_curve
-        results = [_measured(experiment, m) for m in experiment.fit(seeds, learning_curve=curve)]
-    except OSError:
-        raise
-    except Exception as error:  # a user's encoder may raise anything, and the study must go on
-        if len(seeds) == 1:
-            yield seeds[0], {"status": "failed", "error": f"{type(error).__name__}: {error}"}
-        for seed in seeds if len(seeds) > 1 else ():
-            yield from _trained(experiment, [seed])
-    else:
-        yield from zip(seeds, results, strict=True)
+def _outer_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
+    experiment = data.experiment(config, tools)
+    models = experiment.fit(seeds, learning_curve=config.train.learning_curve)
+    return [_measured(experiment, model) for model in models]
+
+
+def _inner_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
+    """Each tool is scored by itself, so that a choice can ignore the tool that it is made for."""
+    experiment = data.experiment(config, tools)
+
+    def scores(model: Trained) -> dict[str, Any]:
+        parts = experiment.predict(model).partition_by("tool", as_dict=True).items()
+        return {str(tool): score(experiment.task, rows) for (tool,), rows in parts if _finite(rows)}
+
+    return [{"status": "ok", "tools": scores(model)} for model in experiment.fit(seeds)]
+
+
+def _finite(predictions: pl.DataFrame) -> bool:
+    return all(column.is_finite().all() for column in predictions if column.dtype.is_float())
 
 
 def _measured(experiment: Experiment, model: Trained) -> Result:
     task, predictions = experiment.task, experiment.predict(model)
-    numbers = [column for column in predictions if column.dtype.is_float()]
-    if not all(column.is_finite().all() for column in numbers):
+    if not _finite(predictions):
         return {"status": "failed", "error": "some predictions are not finite"}
     result: Result = {
         "status": "ok",
