@@ -39,6 +39,9 @@ def feature_table(
     `{"features.wavelet": "db4"}`, add the optional sets and your own functions.
     `out` is a `.csv` or `.parquet` file, which must be new unless `replace`.
     Under `jax.distributed` the processes share the cuts, and the first writes the file.
+
+    >>> feature_table("my-tools").columns[:3]
+    ['tool', 'cut', 'force_x.mean']
     """
     target = None if out is None else new_table(out, replace=replace)
     chosen = load_config(config or "rul", settings).features

@@ -157,6 +157,12 @@ def load(
     """The model in a run folder. `risk` and `trust_code` are those of `predict`.
 
     `sample_rate` must be the run's, and is needed only if the run learned from a feature table.
+
+    >>> model = load("runs/rul")
+    >>> cut = np.random.default_rng(0).normal(size=(len(model.sensors), 4200))
+    >>> state, prediction = model.predict_cut(model.initial_state(), cut)
+    >>> sorted(prediction)
+    ['change_within', 'flag', 'rul_high', 'rul_low', 'rul_pred']
     """
     trained = stored(Path(run), risk, trust_code=trust_code)
     spec = trained.spec
@@ -179,6 +185,9 @@ def export(
     The function takes `(state, signals, cut_number)`, and a new tool's state is all zeros. Signals
     have any length from a few thousand samples, or exactly `samples`. A run on third-party
     features takes those in their place. `out` must be new unless `replace`.
+
+    >>> export("runs/rul", "life.jax", samples=4200).in_avals[-2].shape
+    (7, 4200)
     """
     target = new_file(out, replace=replace)
     model = load(run, risk=risk, sample_rate=sample_rate, trust_code=trust_code)

@@ -25,6 +25,10 @@ def cutting_section(values: np.ndarray) -> tuple[int, int]:
     Idle time, tool entry and tool exit are left out. Units, offsets and the order of the sensors
     are free. A record with no idle part is kept whole; of several passes, the longest is taken.
     Dropouts are passed over.
+
+    >>> noise = np.random.default_rng(0).normal(size=(2, 12_800))
+    >>> cutting_section(noise * np.repeat([1, 20, 1], [2000, 9000, 1800]))
+    (2100, 10900)
     """
     with np.errstate(all="ignore"):
         start, stop = section_bounds(np.atleast_2d(values))

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jtool.config.loading import CONFIGS, find_toml, read_toml
+from jtool.config.loading import CONFIGS, find_toml
 from jtool.config.schema import Config
 from jtool.errors import JtoolError, unknown
 from jtool.studies.plan import STUDIES, Quick, Study, Variant, load_study
 from jtool.tasks.catalogue import settings_for
+from jtool.validation import read_toml
 
 _QUICK_WIDTH = 32
 
