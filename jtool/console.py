@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 log = logging.getLogger("jtool")
 
@@ -28,11 +28,6 @@ def without_repeats(said: set[object], gist: Callable[[str], object] = str) -> I
         yield notes
     finally:
         log.removeFilter(is_new)
-
-
-def collected_notes() -> AbstractContextManager[list[str]]:
-    """Yield a list that gains each warning that jtool logs in the block. None is said twice."""
-    return without_repeats(set())
 
 
 def printable(text: str) -> str:

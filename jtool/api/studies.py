@@ -10,7 +10,7 @@ import polars as pl
 
 from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at, which_data
 from jtool.config.loading import dotted
-from jtool.console import collected_notes, log
+from jtool.console import log, without_repeats
 from jtool.data.io.tables import write_frame
 from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
@@ -73,7 +73,7 @@ def compare(
     request |= {"test": list(as_names(test)), "options": {k: v for k, v in options.items() if v}}
     _require_own(folder, request, seeds)
 
-    with collected_notes():
+    with without_repeats(set()):
         features = Data(dataset)
         unlabeled = features.unlabeled(base)
         for variant in described.variants:
@@ -85,11 +85,11 @@ def compare(
             with atomic(folder / "study.json") as partial:
                 partial.write_text(json.dumps(request | {"seeds": seeds}, indent=2))
         numbers = range(base.seed, base.seed + seeds)
-        outcome = run_study(
+        groups = run_study(
             arms, features, as_names(test), numbers, folder / "runs", described.inner_folds
         )
-    frame = statistics.results_frame(outcome.results)
-    choices = statistics.choices_frame(outcome.choices)
+    results = [run for runs in groups for run in runs.all]
+    frame, choices = statistics.results_frame(results), statistics.choices_frame(groups)
     if not cluster.is_first():
         return Comparison(folder, frame, "", choices)
 
@@ -100,12 +100,11 @@ def compare(
         size += f", width {base.model.width}, {base.train.epochs} epochs"
     size += " (quick size)" if quick and described.quick.settings else ""
     write_frame(frame, folder / "results.csv")
-    write_frame(statistics.predictions_frame(outcome.results), folder / "predictions.csv")
-    if outcome.choices:
+    write_frame(statistics.predictions_frame(results), folder / "predictions.csv")
+    if len(choices):
         write_frame(choices, folder / "choices.csv")
     else:
         (folder / "choices.csv").unlink(missing_ok=True)  # from before the study was edited
-    groups = statistics.grouped(arms, outcome)
     summary = write_results(folder, described.title, size, dataset, groups)
     return Comparison(folder, frame, summary, choices)
 

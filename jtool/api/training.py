@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at
-from jtool.console import collected_notes, log
+from jtool.console import log, without_repeats
 from jtool.data.io.tables import write_frame
 from jtool.data.names import unescape_formula, words
 from jtool.data.quality.account import tell_reading
@@ -66,13 +66,12 @@ def train(
     """
     if final and test:
         raise JtoolError("--final learns from every labelled tool, so leave --test out")
-    resolved = settings_for(
-        config, {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    )
+    seeded = {} if seed is None else {"seed": seed}
+    resolved = settings_for(config, {**(settings or {}), **seeded})
     folder = Path("runs", Path(config).stem) if out is None else Path(out)
     if out is not None and not jax.distributed.is_initialized():  # else it may hold this very run
         require_free(folder)
-    with collected_notes() as notes:
+    with without_repeats(set()) as notes:
         dataset = dataset_at(data, **options)
         tell_reading(dataset)
         experiment = prepare(resolved, dataset, None if final else as_names(test))
@@ -120,9 +119,8 @@ def _write_run(
         for title, values in result.curves.items()
     }
     if epochs:
-        write_frame(
-            pl.DataFrame({"epoch": range(1, epochs + 1)} | curves), draft.files / "history.csv"
-        )
+        history = pl.DataFrame({"epoch": range(1, epochs + 1)} | curves)
+        write_frame(history, draft.files / "history.csv")
     (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
     write_report(draft.files / "report.html", spec, result)
     return result

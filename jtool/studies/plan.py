@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from jtool.config.loading import CONFIGS, Settings, dotted, find_toml, load_config, overridden
 from jtool.config.schema import Config
@@ -19,11 +19,7 @@ STUDIES = CONFIGS / "studies"
 BASELINE = "No sensors"
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Variant(_Strict):
+class Variant(BaseModel, extra="forbid"):
     name: str  # with `each_unlabeled`, "{tool}" in it stands for the tool pre-trained on
     base: str | None = None  # a preset of its own, which the study's size and --set leave alone
     settings: dict[str, Any] = {}
@@ -34,17 +30,17 @@ class Variant(_Strict):
     paper: dict[str, str | list[str]] = {}  # by data set: the paper's figures, or one per case
 
 
-class Case(_Strict):
+class Case(BaseModel, extra="forbid"):
     name: str
     settings: dict[str, Any] = {}
 
 
-class Quick(_Strict):
+class Quick(BaseModel, extra="forbid"):
     seeds: int = Field(default=2, ge=1, le=1000)
     settings: dict[str, Any] = {}
 
 
-class Study(_Strict):
+class Study(BaseModel, extra="forbid"):
     title: str
     base: str
     seeds: int = Field(5, ge=1, le=1000)
@@ -170,12 +166,9 @@ def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 def _expanded(variant: Variant, unlabeled: list[str]) -> list[Variant]:
     if not variant.each_unlabeled:
         return [variant]
-    return [
-        variant.model_copy(
-            update={
-                "name": variant.name.replace("{tool}", tool),
-                "settings": variant.settings | {"pretrain.tools": [tool]},
-            }
-        )
-        for tool in unlabeled
-    ]
+
+    def of(tool: str) -> Variant:
+        name, own = variant.name.replace("{tool}", tool), {"pretrain.tools": [tool]}
+        return variant.model_copy(update={"name": name, "settings": variant.settings | own})
+
+    return [of(tool) for tool in unlabeled]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from jtool.studies.cost import network_cost
 from jtool.studies.kept import Batch, Result, complete, read
 from jtool.studies.plan import Arm
 from jtool.studies.selection import Choice, choose, inner_groups
+from jtool.studies.statistics import Runs
 from jtool.tasks import evaluation
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
@@ -58,19 +59,14 @@ class Data:
 _Measure = Callable[[Data, Config, Sequence[str], list[int]], list[Result]]
 
 
-class Outcome(NamedTuple):
-    results: list[Result]  # each with its "case", "variant", "tool" and "seed"
-    choices: dict[tuple[str, str, str], Choice]  # by case, variant and held-out tool
-
-
 def run_study(
     arms: Sequence[Arm],
     data: Data,
     test: Sequence[str],
     seeds: Sequence[int],
     folder: Path,
-    inner_folds: int | None = None,
-) -> Outcome:
+    inner_folds: int | None,
+) -> list[Runs]:
     """Make every run of a study. `folder` keeps them, and all processes must see the same one.
 
     An outer run holds out one tool. An inner run holds out some training tools as well, to choose
@@ -109,31 +105,28 @@ def run_study(
             }
     complete(list(batches.values()))
 
-    choices = {
-        key: choose(
-            {
-                point: [(group, read(path)) for group, files in own for path in files.values()]
-                for point, own in trials.items()
-            }
-        )
-        for key, trials in inner.items()
-    }
+    def chosen(arm: Arm, tool: str) -> Choice:
+        trials = {
+            point: [(group, read(path)) for group, files in own for path in files.values()]
+            for point, own in inner[arm.case, arm.name, tool].items()
+        }
+        return choose(trials)
 
-    def result(arm: Arm, tool: str, seed: int) -> Result:
-        if not arm.chooses:
-            return read(outer[arm.case, arm.name, tool][seed])
-        if (best := choices[arm.case, arm.name, tool].best) is None:
-            return {"status": "failed", "error": "every point failed on the training tools"}
-        return read(outer[arm.case, best, tool][seed]) | {"chosen": best}
+    def result(arm: Arm, tool: str, seed: int, choice: Choice | None) -> Result:
+        place = {"case": arm.case, "variant": arm.name, "tool": tool, "seed": seed}
+        if choice is None:
+            return place | read(outer[arm.case, arm.name, tool][seed])
+        if choice.best is None:
+            return place | {"status": "failed", "error": "every point failed on the training tools"}
+        return place | read(outer[arm.case, choice.best, tool][seed]) | {"chosen": choice.best}
 
-    results = [
-        {"case": arm.case, "variant": arm.name, "tool": tool, "seed": seed}
-        | result(arm, tool, seed)
-        for arm in arms
-        for tool in data.held_out(arm.config, test)
-        for seed in seeds
-    ]
-    return Outcome(results, choices)
+    def runs(arm: Arm) -> Runs:
+        tools = data.held_out(arm.config, test)
+        choices = {tool: chosen(arm, tool) for tool in tools if arm.chooses}
+        by_tool = {t: [result(arm, t, seed, choices.get(t)) for seed in seeds] for t in tools}
+        return Runs(arm, by_tool, choices)
+
+    return [runs(arm) for arm in arms]
 
 
 def _tools_to_choose_with(arm: Arm, points: Sequence[Arm], data: Data) -> list[str]:

@@ -77,10 +77,5 @@ def _is_study(path: Path) -> bool:
 def _smaller(config: Config) -> dict[str, Any]:
     """The settings of `--quick`: one narrow network, and a quarter of the epochs."""
     sizes = {"model.width": config.model.width, "model.hidden": config.model.hidden}
-    return {
-        **{
-            key: _QUICK_WIDTH if n == "window" else min(n, _QUICK_WIDTH) for key, n in sizes.items()
-        },
-        "model.members": 1,
-        "train.epochs": math.ceil(config.train.epochs / 4),
-    }
+    narrow = {k: _QUICK_WIDTH if n == "window" else min(n, _QUICK_WIDTH) for k, n in sizes.items()}
+    return narrow | {"model.members": 1, "train.epochs": math.ceil(config.train.epochs / 4)}

@@ -1,6 +1,6 @@
 """A study's runs as statistics and tables. A seed's score is its mean over the held-out tools."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy import stats
 
 from jtool.studies.kept import Result
 from jtool.studies.plan import Arm
-from jtool.studies.runner import Outcome
 from jtool.studies.selection import Choice
 
 _KEYS = ("variant", "tool", "seed", "case")
@@ -53,16 +52,6 @@ class Difference:
     over_tools: float  # would other tools agree?
 
 
-def grouped(arms: Sequence[Arm], outcome: Outcome) -> list[Runs]:
-    """Each arm with its runs and choices."""
-    groups = {(arm.case, arm.name): Runs(arm, {}) for arm in arms}
-    for (case, name, tool), choice in outcome.choices.items():
-        groups[case, name].choices[tool] = choice
-    for run in outcome.results:
-        groups[run["case"], run["variant"]].by_tool.setdefault(run["tool"], []).append(run)
-    return list(groups.values())
-
-
 def difference(runs: Runs, reference: Runs, metric: str) -> Difference | None:
     """`runs` less `reference` on the same tools and seeds; None if any of them has no score."""
     if list(runs.by_tool) != list(reference.by_tool):
@@ -95,16 +84,17 @@ def predictions_frame(results: Sequence[Result]) -> pl.DataFrame:
         for run in results
         if run["status"] == "ok"
     ]
-    return (
-        _with_case_if_any(pl.concat(frames, how="vertical_relaxed")) if frames else pl.DataFrame()
-    )
+    if not frames:
+        return pl.DataFrame()
+    return _with_case_if_any(pl.concat(frames, how="vertical_relaxed"))
 
 
-def choices_frame(choices: Mapping[tuple[str, str, str], Choice]) -> pl.DataFrame:
+def choices_frame(groups: Sequence[Runs]) -> pl.DataFrame:
     """A row per held-out tool and point, with its score on the training tools: `choices.csv`."""
     rows = [
-        (variant, tool, case, point, score, point == choice.best)
-        for (case, variant, tool), choice in choices.items()
+        (runs.arm.name, tool, runs.arm.case, point, score, point == choice.best)
+        for runs in groups
+        for tool, choice in runs.choices.items()
         for point, score in choice.scores.items()
     ]
     names = dict.fromkeys(("variant", "tool", "case", "point"), str)
