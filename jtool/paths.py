@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from jtool.errors import JtoolError
+
 
 def cache_dir(kind: str) -> Path:
     """The folder for one kind of cached thing: under `JTOOL_CACHE_DIR`, else the user's cache."""
@@ -28,3 +30,13 @@ def atomic(path: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`atomic` for a file that the user has named, with any failure as a `JtoolError`."""
+    try:
+        with atomic(path) as partial:
+            yield partial
+    except OSError as error:
+        raise JtoolError(f"{path}: cannot be written ({error.strerror or error})") from None

@@ -18,7 +18,7 @@ from jtool.api.embedding import Model
 from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
-from jtool.data.io.tables import write_table
+from jtool.data.io.tables import table_frame, write_frame
 from jtool.data.milling import SAMPLE_RATE_HZ
 from jtool.tasks import networks
 from jtool.tasks.experiment import prepare
@@ -67,7 +67,7 @@ def _train(module: list[str], epochs: int) -> Side:
 def _simulated_table() -> tempfile.TemporaryDirectory:
     scratch = tempfile.TemporaryDirectory()
     folder, dataset = Path(scratch.name), simulator.simulated_dataset(cuts=315, samples=4000)
-    write_table(extract_table(dataset), folder / "features.csv")
+    write_frame(table_frame(extract_table(dataset)), folder / "features.csv")
     for tool, wear in dataset.wear.items():
         frame = pl.DataFrame({"cut": wear.cuts, "wear_mm": wear.mm.mean(1)})
         frame.write_csv(folder / f"{tool}_wear.csv")

@@ -11,6 +11,7 @@ from jtool.data.io.tables import table_suffix
 from jtool.data.layouts import open_dataset
 from jtool.data.memory import checksum
 from jtool.data.reopening import reopen
+from jtool.data.simulator import simulated_dataset
 from jtool.errors import JtoolError
 
 PathLike = str | os.PathLike[str]
@@ -41,8 +42,6 @@ def dataset_at(
         if isinstance(data, Dataset):
             return reopen(data, labels=labels, strict=strict, earlier=earlier, **options)
         return open_dataset(Path(data), labels=labels, strict=strict, earlier=earlier, **options)
-    from jtool.data.simulator import simulated_dataset
-
     if options.get("sample_rate") is not None or options.get("sensors"):
         raise JtoolError("--sample-rate and --sensor describe your own data: give --data too")
     dataset = simulated_dataset()

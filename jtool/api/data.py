@@ -3,22 +3,20 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
+
+import polars as pl
 
 from jtool.api.arguments import DataLike, DataOptions, PathLike, dataset_at, new_file, new_table
 from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
 from jtool.data.faults import name_faults
+from jtool.data.inspection import Inspection, inspect_dataset
 from jtool.data.io.tables import table_frame, write_frame
 from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.features.settings import FRAME
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from jtool.data.inspection import Inspection
 
 
 def feature_table(
@@ -30,7 +28,7 @@ def feature_table(
     settings: Mapping[str, Any] | None = None,
     replace: bool = False,
     **options: Unpack[DataOptions],
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """The features of every cut at `path`, as `tool, cut, <sensor>.<feature>…`.
 
     `path` may also be a `jtool.dataset`.
@@ -70,7 +68,7 @@ def inspect(
     *,
     replace: bool = False,
     **options: Unpack[DataOptions],
-) -> "Inspection":
+) -> Inspection:
     """The tools, labels and faults at `path`, which may also be a `jtool.dataset`.
 
     `plot` is a new `.png`, `.svg` or `.pdf` file.
@@ -78,13 +76,12 @@ def inspect(
     >>> inspect("my-tools").tools[0].cuts
     6
     """
-    from jtool.data.inspection import inspect_dataset
-    from jtool.report import inspection_plot
-
     target = None if plot is None else new_file(plot, replace=replace)
     dataset = dataset_at(path, strict=False, **options)
     found = inspect_dataset(dataset)
     if target is not None:
+        from jtool.report import inspection_plot  # only a plot waits for matplotlib to load
+
         inspection_plot.plot(found, dataset, target)
     return found
 

@@ -17,18 +17,11 @@ from jtool.errors import JtoolError
 from jtool.features.cuts import of_cut, stretch_features
 from jtool.features.framing import steady
 from jtool.features.section import ALL_BLOCKS_FROM
-from jtool.paths import atomic
-from jtool.tasks import inference
+from jtool.paths import writing
+from jtool.tasks import inference, reuse
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
 from jtool.tasks.protocol import CutInput, Prediction, Task
-from jtool.tasks.reuse import (
-    places,
-    require_raw_signals,
-    require_same_rate,
-    stored,
-    table_only_features,
-)
 
 State = tuple[Any, ...]  # arrays: the last cut's number, then what the task remembers
 
@@ -101,7 +94,8 @@ class Model:
     def _columns(self) -> np.ndarray:
         """Where the run's features are among those that its settings give."""
         names = self.spec.config.features.names(self.sample_rate and float(self.sample_rate))
-        return np.array(places(self.features, names, "feature", "what [features] now computes"))
+        source = "what [features] now computes"
+        return np.array(reuse.places(self.features, names, "feature", source))
 
     def _step(self, state: State, cut: CutInput) -> tuple[State, Prediction]:
         before = jax.tree.unflatten(self._structure, state[1:])
@@ -113,7 +107,7 @@ class Model:
 
     def _rate_for(self, shape: tuple[int, ...]) -> float:
         """The sample rate, once it is known that the run takes signals of this shape."""
-        require_raw_signals(self.spec)
+        reuse.require_raw_signals(self.spec)
         if len(shape) != 2 or shape[0] != len(self.sensors) or shape[1] == 0:
             raise JtoolError(
                 f"signals need the shape [sensor, sample], with a row for each of "
@@ -158,9 +152,9 @@ def load(
 
     `sample_rate` must be the run's, and is needed only if the run learned from a feature table.
     """
-    trained = stored(Path(run), risk, trust_code=trust_code)
+    trained = reuse.stored(Path(run), risk, trust_code=trust_code)
     spec = trained.spec
-    require_same_rate(spec, with_flags(spec.facts, sample_rate), "the data")
+    reuse.require_same_rate(spec, with_flags(spec.facts, sample_rate), "the data")
     return Model(trained, spec.facts.sample_rate_hz or sample_rate)
 
 
@@ -189,7 +183,7 @@ def export(
         most = MAX_VALUES // sensors
         if not 1 <= samples <= most:
             raise JtoolError(f"--samples must be from 1 to {most:,}, not {samples}")
-    elif table_only_features(model.spec):
+    elif reuse.table_only_features(model.spec):
         function, width = model.from_features, len(model.features)
     elif model.spec.config.features.whole:
         raise JtoolError(
@@ -201,9 +195,6 @@ def export(
     cut = jax.ShapeDtypeStruct((sensors, width), np.float32)
     exporter = jax.export.export(jax.jit(function), platforms=("cpu", "cuda"))
     exported = exporter(model.initial_state(), cut, np.int32(1))
-    try:
-        with atomic(target) as file:
-            file.write_bytes(exported.serialize())
-    except OSError as error:
-        raise JtoolError(f"{target}: cannot be written ({error.strerror})") from None
+    with writing(target) as file:
+        file.write_bytes(exported.serialize())
     return exported

@@ -1,7 +1,6 @@
 """Making a data set from arrays and frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -69,7 +68,7 @@ def dataset(
         "simulated": simulated,
     }
     given = {key: _plain(value) for key, value in keys.items() if value is not None}
-    with _in_terms_of_the_call():
+    try:
         description = validated(Description, given, "jtool.dataset")
         data = Dataset(name, described(Facts(), description), {}, simulated=description.simulated)
         if signals is not None:
@@ -78,6 +77,11 @@ def dataset(
             data = memory.with_features(data, features)
         if wear is not None:
             data = memory.with_wear(data, wear, description)
+    except JtoolError as error:
+        words = str(error)
+        for of_files, of_call in _TERMS.items():
+            words = words.replace(of_files, of_call)
+        raise type(error)(words) from None
     names = description.sensors and tuple(sensor.name for sensor in data.reading.sensors)
     return replace(data, facts=replace(data.facts, sensors=names))
 
@@ -87,14 +91,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-@contextmanager
-def _in_terms_of_the_call() -> Iterator[None]:
-    try:
-        yield
-    except JtoolError as error:
-        words = str(error)
-        for of_files, of_call in _TERMS.items():
-            words = words.replace(of_files, of_call)
-        raise type(error)(words) from None

@@ -19,18 +19,10 @@ from jtool.data.io.folders.places import absolute, tools_place
 from jtool.data.io.recordings.arrivals import File, arrivals
 from jtool.data.io.recordings.following import Follower
 from jtool.errors import JtoolError
-from jtool.tasks import inference
+from jtool.tasks import inference, reuse
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.job import Trained
 from jtool.tasks.protocol import CutInput, Prediction
-from jtool.tasks.reuse import (
-    reading_of,
-    require_raw_signals,
-    require_same_rate,
-    run_features,
-    stored,
-    with_run_facts,
-)
 
 Row = dict[str, Any]
 
@@ -63,25 +55,23 @@ def watch(
     here = absolute(Path(folder))
     if not here.exists():
         raise JtoolError(f"{folder} is not a folder or a file")
-    trained = stored(Path(run), risk, trust_code=trust_code)
+    trained = reuse.stored(Path(run), risk, trust_code=trust_code)
     spec = trained.spec
     if here.is_dir() and (place := tools_place(here, spec.reading)):
         example, own = next(iter(place.survey.tools.items()))
         example = str(place.survey.folders.get(example, own.recording))
         raise JtoolError(f"{folder} holds tools; watch one of them, such as {example}")
-    require_raw_signals(spec)
-    require_same_rate(spec, with_flags(spec.facts, sample_rate), here.name)
-    tool, follower = (
-        _Tool(trained),
-        Follower(sample_rate, as_names(sensors), reading_of(spec), patient=not once),
-    )
+    reuse.require_raw_signals(spec)
+    reuse.require_same_rate(spec, with_flags(spec.facts, sample_rate), here.name)
+    tool = _Tool(trained)
+    follower = Follower(sample_rate, as_names(sensors), reuse.reading_of(spec), patient=not once)
 
     def rows() -> Generator[Row, None, None]:
         for arrived in arrivals(here, settle, once=once):
             with without_repeats(tool.said):
                 dataset = follower.dataset(arrived)
             if dataset.cuts:
-                yield from tool.news(with_run_facts(spec, dataset), arrived.cuts)
+                yield from tool.news(reuse.with_run_facts(spec, dataset), arrived.cuts)
             if once and not tool.rows and (arrived.cuts or arrived.recording):
                 if arrived.cuts:
                     raise JtoolError(f"{folder}: none of its cuts could be read")
@@ -119,9 +109,8 @@ class _Tool:
                 continue
             del self._done[i:]
             with without_repeats(self.said, self._fault):
-                found = (
-                    self._read(replace(dataset, cuts=(cut,)), file) if _is_current(file) else None
-                )
+                alone = replace(dataset, cuts=(cut,))
+                found = self._read(alone, file) if _is_current(file) else None
             if not _is_current(file):
                 return  # it will be among the complete files again
             if found is not None:
@@ -136,7 +125,7 @@ class _Tool:
         """The one cut in `dataset`, or None if it must be left out."""
         spec, (cut,) = self.spec, dataset.cuts
         try:
-            table = run_features(spec, dataset)
+            table = reuse.run_features(spec, dataset)
             signals = cut.read().ordered(spec.sensors) if self.task.needs_windows else None
         except JtoolError as error:
             if not _is_current(file):
@@ -149,7 +138,7 @@ class _Tool:
         return inference.cut_input(self.task, cut.number, table.values[0], signals)
 
     def _fault(self, note: str) -> object:
-        """What the notes on one fault in many cuts share."""
+        """A key that is the same for all notes on one fault, whichever cut they are about."""
         return re.sub(r"-?\d[\d.,e+-]*", "", note), *(name in note for name in self.spec.sensors)
 
     def _row(self, cut: Cut, prediction: Prediction) -> Row:

@@ -36,9 +36,8 @@ def load(path: Path) -> CutFeatures | None:
         return None
     line, values = body.split(b"\n", 1)
     sensors, *counts = json.loads(line)
-    return CutFeatures(
-        tuple(sensors), np.frombuffer(values, "<f4").reshape(len(sensors), -1), *counts
-    )
+    rows = np.frombuffer(values, "<f4").reshape(len(sensors), -1)
+    return CutFeatures(tuple(sensors), rows, *counts)
 
 
 def store(path: Path, features: CutFeatures) -> None:

@@ -79,9 +79,8 @@ def slips(wear: Wear) -> np.ndarray:
             odd = next(filter(np.any, (_spikes(edge[rows], count) for count in _IN_A_ROW)), None)
             if odd is None:
                 before, after = _later(edge[rows], -1), _later(edge[rows], 1)
-                slipped[rows] = _DIP * edge[rows] < np.minimum(
-                    before, np.nan_to_num(after, nan=np.inf)
-                )
+                beside = np.minimum(before, np.nan_to_num(after, nan=np.inf))
+                slipped[rows] = _DIP * edge[rows] < beside
                 break
             slipped[rows] = odd
     return found
@@ -93,9 +92,8 @@ def _spikes(mm: np.ndarray, count: int) -> np.ndarray:
     before, after, then = _later(mm, -1), _later(mm, count), _later(mm, count + 1)
     starts = (least > _SPIKE * np.maximum(np.nan_to_num(before), after)) & ~(least <= then)
     starts &= ~(before > _SPIKE * after)  # else it is the value after them that is wrong
-    starts &= (count == 1) | (
-        least > _later(mm, 2 * count)
-    )  # more must speak against than for them
+    if count > 1:  # more values must contradict them than there are of them
+        starts &= least > _later(mm, 2 * count)
     return np.any([_later(starts, -i) == 1 for i in range(count)], axis=0)
 
 
@@ -137,9 +135,8 @@ def require_wear_limit(dataset: Dataset) -> float:
 
 def _later(mm: np.ndarray, steps: int) -> np.ndarray:
     """The measurement `steps` after each, or NaN where there is none."""
-    return np.pad(mm.astype(float), abs(steps), constant_values=np.nan)[abs(steps) + steps :][
-        : len(mm)
-    ]
+    padded = np.pad(mm.astype(float), abs(steps), constant_values=np.nan)
+    return padded[abs(steps) + steps :][: len(mm)]
 
 
 def _complete(wear: Wear) -> Wear:

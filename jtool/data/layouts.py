@@ -10,7 +10,6 @@ from jtool.data.io import nasa, raw
 from jtool.data.io.facts import described, with_flags
 from jtool.data.io.folders.places import Place, as_left_out, label_places, locate
 from jtool.data.io.folders.survey import Survey
-from jtool.data.io.recordings.marks import timetables
 from jtool.data.io.tables import read_sensors
 from jtool.data.io.wear.labelling import load_labels
 from jtool.data.names import named
@@ -54,9 +53,9 @@ def open_dataset(
     place = locate(path, earlier)
     dataset, wishes = begin(place, sample_rate, wear_limit, sensors, earlier)
     if place.whole is None:
-        survey = _without_empty_files(place.survey) if strict else place.survey
-        tables = timetables(label_places(place), place.description) if survey.recordings else {}
-        dataset = raw.with_cuts(dataset, survey, place.description, wishes, tables, strict=strict)
+        if strict:
+            _leave_out_empty_files(place.survey)
+        dataset = raw.with_cuts(dataset, place, wishes, strict=strict)
     elif place.whole.suffix.lower() != ".mat":
         table, reading, left_out = read_sensors(place.whole, wishes)
         dataset = replace(dataset, table=table, reading=reading, left_out=tuple(left_out))
@@ -109,17 +108,16 @@ def _layout(place: Place) -> Facts:
     return Facts()
 
 
-def _without_empty_files(survey: Survey) -> Survey:
+def _leave_out_empty_files(survey: Survey) -> None:
     """Leave out the cuts whose recording never started, unless that would leave none."""
     paths = [path for own in survey.tools.values() for path in own.paths]
     empty = [path for path in paths if path.is_file() and not path.stat().st_size]
     if len(empty) == len(paths):
-        return survey
+        return
     survey.omitted |= dict.fromkeys(empty, "empty files")
     for own in survey.tools.values():
         own.cuts = {number: path for number, path in own.cuts.items() if path not in survey.omitted}
         own.recording = None if own.recording in survey.omitted else own.recording
-    return survey
 
 
 def _with_labels(dataset: Dataset, place: Place, *, needed: bool, strict: bool) -> Dataset:
@@ -137,11 +135,7 @@ def _with_labels(dataset: Dataset, place: Place, *, needed: bool, strict: bool) 
     if errors and strict:
         raise next(iter(errors.values()))
     place.survey.omitted |= labels.omitted
-    return replace(
-        dataset,
-        wear=labels.wear,
-        wear_sources=labels.sources_in_words,
-        left_out=dataset.left_out + tuple(labels.left_out) * needed,
-        errors=dataset.errors
-        + tuple(Finding("pass count", tool, None, None, str(e)) for tool, e in errors.items()),
-    )
+    if not needed:
+        labels.left_out.clear()
+    miscounts = (Finding("pass count", tool, None, None, str(e)) for tool, e in errors.items())
+    return replace(labels.added_to(dataset), errors=(*dataset.errors, *miscounts))

@@ -86,14 +86,11 @@ def with_wear(dataset: Dataset, frame: Any, description: Description) -> Dataset
     except JtoolError as error:  # the file's line 2 is the frame's row 0
         words = re.sub(r"^wear: line (\d+)", lambda n: f"wear: row {int(n[1]) - 2}", str(error))
         raise type(error)(words) from None
-    left_out = dataset.left_out + tuple(labels.left_out)
-    return replace(
-        dataset, wear=labels.wear, wear_sources=labels.sources_in_words, left_out=left_out
-    )
+    return labels.added_to(dataset)
 
 
 def checksum(dataset: Dataset) -> str:
-    """What tells a data set without a path from one with other cuts, features, wear or facts."""
+    """A checksum of a data set's cuts, features, wear and facts, for one that has no path."""
     table = dataset.table
     arrays = [*dataset.numbering, *(part for wear in dataset.wear.values() for part in wear)]
     arrays += [] if table is None else [table.values]

@@ -76,11 +76,9 @@ def without_stamp(names: Sequence[str]) -> tuple[str, ...]:
     bare = {
         name: "_".join(word for word in own if word not in stamps) for name, own in parts.items()
     }
-    return (
-        tuple(bare.get(name, name) for name in names)
-        if stamps and all(bare.values())
-        else tuple(names)
-    )
+    if not stamps or not all(bare.values()):
+        return tuple(names)
+    return tuple(bare.get(name, name) for name in names)
 
 
 def is_time_or_index(name: str) -> bool:

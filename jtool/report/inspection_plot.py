@@ -1,22 +1,21 @@
 """An inspection as a plot of signals, wear and passes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
 
 from jtool.console import printable
 from jtool.data.dataset import Cut, Dataset, FeatureTable
 from jtool.data.inspection import Inspection
-from jtool.data.io.recordings.continuous import PassCut
+from jtool.data.io.recordings.continuous import PassCut, passes_by_tool
 from jtool.data.labels import wear_at
 from jtool.errors import JtoolError
 from jtool.features import cutting_section
-from jtool.paths import atomic
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import SubFigure
+from jtool.paths import writing
 
 _FORMATS = (".png", ".svg", ".pdf")
 _PLOTTED_SENSORS = 8
@@ -37,9 +36,6 @@ _WORTH_A_LOOK = (
 
 def plot(inspection: Inspection, dataset: Dataset, path: Path) -> None:
     """Write `.png`, `.svg` or `.pdf`: some cuts' signals, or a table's trends, above the wear."""
-    import matplotlib
-    from matplotlib.figure import Figure
-
     if path.suffix.lower() not in _FORMATS:
         raise JtoolError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
     sensors = inspection.sensors[:_PLOTTED_SENSORS]
@@ -60,11 +56,8 @@ def plot(inspection: Inspection, dataset: Dataset, path: Path) -> None:
         elif sensors:
             _draw_cuts(top, _examples(inspection, dataset), sensors, inspection.sample_rate_hz)
         _draw_wear(bottom.subplots(), dataset)
-        try:
-            with atomic(path) as partial:
-                figure.savefig(partial, dpi=110, bbox_inches="tight")
-        except OSError as error:
-            raise JtoolError(f"{path}: cannot be written ({error.strerror or error})") from None
+        with writing(path) as partial:
+            figure.savefig(partial, dpi=110, bbox_inches="tight")
 
 
 def _examples(inspection: Inspection, dataset: Dataset) -> list[tuple[str, Cut]]:
@@ -80,7 +73,7 @@ def _examples(inspection: Inspection, dataset: Dataset) -> list[tuple[str, Cut]]
 
 
 def _draw_cuts(
-    panel: "SubFigure", cuts: list[tuple[str, Cut]], sensors: tuple[str, ...], rate: float | None
+    panel: SubFigure, cuts: list[tuple[str, Cut]], sensors: tuple[str, ...], rate: float | None
 ) -> None:
     grid = panel.subplots(len(sensors), len(cuts), sharex="col", squeeze=False)
     scale = 1 / (rate or 1)
@@ -101,15 +94,12 @@ def _draw_cuts(
 
 def _recordings(inspection: Inspection, dataset: Dataset) -> list[list[PassCut]]:
     """The passes of each continuous recording. Those that disagree with their labels come first."""
-    tools: dict[str, list[PassCut]] = {}
-    for cut in dataset.cuts:
-        if isinstance(cut, PassCut):
-            tools.setdefault(cut.tool, []).append(cut)
+    tools = passes_by_tool(dataset)
     odd = {finding.tool for finding in inspection.findings if finding.kind == "pass count"}
     return [tools[tool] for tool in sorted(tools, key=lambda t: t not in odd)[:_PLOTTED_RECORDINGS]]
 
 
-def _draw_passes(panel: "SubFigure", passes: list[PassCut], rate: float | None) -> None:
+def _draw_passes(panel: SubFigure, passes: list[PassCut], rate: float | None) -> None:
     scan, scale = passes[0].source.scan(), 1 / (rate or 1)
     samples = scan.samples.shape[1]
     starts = range(0, samples, step := max(1, samples // (4 * _PLOTTED_POINTS)))
@@ -134,7 +124,7 @@ def _draw_passes(panel: "SubFigure", passes: list[PassCut], rate: float | None) 
 
 
 def _draw_trends(
-    panel: "SubFigure", dataset: Dataset, table: FeatureTable, sensors: tuple[str, ...]
+    panel: SubFigure, dataset: Dataset, table: FeatureTable, sensors: tuple[str, ...]
 ) -> None:
     column = panel.subplots(len(sensors), sharex=True, squeeze=False)[:, 0]
     for i, (axes, sensor) in enumerate(zip(column, sensors, strict=True)):
@@ -148,7 +138,7 @@ def _draw_trends(
     _legend(column[0], list(dataset.tools), rows=4)
 
 
-def _draw_wear(axes: "Axes", dataset: Dataset) -> None:
+def _draw_wear(axes: Axes, dataset: Dataset) -> None:
     axes.set(xlabel="cut", ylabel="mean flank wear (mm)")
     if not dataset.wear:
         axes.text(0.5, 0.5, "no wear labels", ha="center", transform=axes.transAxes)
@@ -167,11 +157,11 @@ def _style(number: int) -> dict[str, Any]:
     return {"color": f"C{number % 10}", "linestyle": ("-", "--", "-.")[number // 10 % 3]}
 
 
-def _name_row(axes: "Axes", name: str) -> None:
+def _name_row(axes: Axes, name: str) -> None:
     axes.set_ylabel(printable(name)[:40], rotation=0, ha="right", va="center")
 
 
-def _legend(axes: "Axes", names: list[str], rows: int) -> None:
+def _legend(axes: Axes, names: list[str], rows: int) -> None:
     """Name the lines beside the plot, where they are few enough to tell apart."""
     if len(names) <= _LEGEND_TOOLS:
         labels = [printable(name)[:40] for name in names]

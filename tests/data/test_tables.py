@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jtool.data.dataset import FeatureTable
-from jtool.data.io.tables import read_sensors, write_frame, write_table
+from jtool.data.io.tables import read_sensors, table_frame, write_frame
 from jtool.data.sensors import Wishes
 from jtool.errors import JtoolError
 
@@ -22,7 +22,7 @@ def read_table(path):
 def test_a_written_table_reads_back_exactly(tmp_path_factory, suffix, values, tool, sensor):
     table = FeatureTable(np.array([tool] * 3), np.arange(3), values, (sensor, "b"), ("rms", "max"))
     path = tmp_path_factory.mktemp("table") / f"features{suffix}"
-    write_table(table, path)
+    write_frame(table_frame(table), path)
     back = read_table(path)
     assert (back.sensors, back.features) == (table.sensors, table.features)
     assert (back.tools.tolist(), back.cuts.tolist()) == ([tool] * 3, [0, 1, 2])

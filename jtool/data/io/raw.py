@@ -13,10 +13,11 @@ from jtool.data.io.columns.decision import Columns, columns_of
 from jtool.data.io.columns.rates import same_rate
 from jtool.data.io.description import Description
 from jtool.data.io.folders.cut_names import pattern_of
-from jtool.data.io.folders.survey import Survey, recording_name
+from jtool.data.io.folders.places import Place, label_places
+from jtool.data.io.folders.survey import recording_name
 from jtool.data.io.formats import open_recording
-from jtool.data.io.recordings.continuous import LongFile, PassCut
-from jtool.data.io.recordings.marks import Timetable
+from jtool.data.io.recordings.continuous import LongFile, passes_by_tool
+from jtool.data.io.recordings.marks import Timetable, timetables
 from jtool.data.io.signals import FileCut
 from jtool.data.names import find_name, form, look_up
 from jtool.data.quality.findings import Finding
@@ -107,16 +108,10 @@ def require_single_cuts(tools: list[dict[int, Path]], dataset: Dataset, columns:
         )
 
 
-def with_cuts(
-    dataset: Dataset,
-    survey: Survey,
-    description: Description,
-    wishes: Wishes,
-    timetables: Mapping[str, Timetable],
-    *,
-    strict: bool,
-) -> Dataset:
+def with_cuts(dataset: Dataset, place: Place, wishes: Wishes, *, strict: bool) -> Dataset:
     """Add every tool's cuts. Unless `strict`, a recording that cannot be split is only noted."""
+    survey, description = place.survey, place.description
+    tables = timetables(label_places(place), description) if survey.recordings else {}
     paths = [path for own in survey.tools.values() for path in own.paths]
     dataset, columns = with_columns(dataset, paths, wishes, strict=strict)
     if isinstance(columns, Columns) and not (description.cut_files or survey.recordings):
@@ -129,7 +124,7 @@ def with_cuts(
             try:
                 if isinstance(columns, JtoolError):
                     raise columns
-                table = look_up(tool, timetables)
+                table = look_up(tool, tables)
                 passes[tool] = long_file(path, dataset, columns, description, table).cuts(tool)
             except JtoolError as error:
                 if strict:
@@ -150,7 +145,7 @@ def with_cuts(
         description.shortest_pause_s or 0.0,
         dataset.facts.sample_rate_hz,
     )
-    strangers = (name for name in timetables if look_up(name, recordings) is None)
+    strangers = (name for name in tables if look_up(name, recordings) is None)
     unused = (LeftOut(name, "passes of tools without a recording") for name in strangers)
     left_out = (*dataset.left_out, *unused)
     return replace(
@@ -166,16 +161,15 @@ def miscounted(
     Where wear was measured only every few cuts, fewer than that many may follow the last row,
     unless one of the passes is so faint that it may be none.
     """
-    last = {cut.tool: cut for cut in dataset.cuts if isinstance(cut, PassCut)}
-    faint = {cut.tool for cut in dataset.cuts if isinstance(cut, PassCut) and cut.faint}
     errors = {}
-    for tool, cut in last.items():
+    for tool, passes in passes_by_tool(dataset).items():
+        cut = passes[-1]
         if (given := look_up(tool, description.passes)) is not None:
             expected, slack = given, 1
             source = f"dataset.toml says {expected}"
         elif tool in listed:
             expected, spacing = listed[tool][-1], np.median(np.diff(listed[tool], prepend=0))
-            slack = 1 if tool in faint else spacing
+            slack = 1 if any(one.faint for one in passes) else spacing
             source = f"its labels run up to cut {expected}"
         else:
             continue

@@ -40,7 +40,7 @@ class FileCut:
         return ascii((READER_VERSION, cache.version_of(self.path), choices))
 
     def header(self) -> Columns:
-        """The decision on its columns."""
+        """Which of its columns are sensors, and at which rate."""
         return self.columns or columns_of(self.path, Wishes(self.sensors or (), self.picked))
 
     def read(self) -> Signals:

@@ -17,7 +17,7 @@ from jtool.data.names import escape_formula, find_name, named, natural_key, unes
 from jtool.data.quality.omissions import LeftOut
 from jtool.data.sensors import Wishes, parse_choices, unchanged
 from jtool.errors import JtoolError
-from jtool.paths import atomic
+from jtool.paths import writing
 
 
 def table_suffix(path: Path) -> str:
@@ -30,22 +30,15 @@ def table_suffix(path: Path) -> str:
 def write_frame(frame: pl.DataFrame, path: Path) -> None:
     """Write `.csv` or `.parquet`, all or nothing. In a CSV, no name can run as a formula."""
     end = table_suffix(path)
-    try:
-        with atomic(path) as partial, partial.open("wb") as file:
-            if end == ".parquet":
-                frame.write_parquet(file)
-            else:
-                as_text(frame).write_csv(file)
-    except OSError as error:
-        raise JtoolError(f"{path}: cannot be written ({error.strerror or error})") from None
-
-
-def write_table(table: FeatureTable, path: Path) -> None:
-    """Write a feature table, so that `read_sensors` gives the same names and values."""
-    write_frame(table_frame(table), path)
+    with writing(path) as partial, partial.open("wb") as file:
+        if end == ".parquet":
+            frame.write_parquet(file)
+        else:
+            as_text(frame).write_csv(file)
 
 
 def table_frame(table: FeatureTable) -> pl.DataFrame:
+    """A feature table as a frame, from whose file `read_sensors` gives the same table."""
     names = [f"{sensor}.{feature}" for sensor in table.sensors for feature in table.features]
     values = table.values.reshape(len(table.cuts), len(names))
     keys = {"tool": pl.Series(table.tools.tolist(), dtype=pl.String), "cut": table.cuts}
@@ -60,7 +53,7 @@ def is_feature_table(path: Path) -> bool:
     if end not in (".csv", ".tsv", ".txt", ".parquet"):
         return False
     if end == ".parquet":
-        with named(path), scan(path) as (frame, _):
+        with named(path), scan(path) as frame:
             names: Sequence[str] = frame.collect_schema().names()
     else:
         names = Sheet.open(path, signals=True).dialect.names
@@ -78,7 +71,7 @@ def read_sensors(path: Path, wishes: Wishes) -> tuple[FeatureTable, Reading, lis
             raise JtoolError("a feature table must be CSV or Parquet; save it as CSV")
         if path.suffix.lower() != ".parquet":
             return table_in(Sheet.open(path), wishes)
-        with scan(path) as (frame, _):
+        with scan(path) as frame:
             whole = frame.collect()
         return table_in(whole, wishes)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from jtool.console import log
 from jtool.data.dataset import Dataset, Wear
-from jtool.data.io.recordings.continuous import PassCut
+from jtool.data.io.recordings.continuous import PassCut, passes_by_tool
 from jtool.data.labels import false_alarms, slips, wear_at
 from jtool.data.quality.findings import Finding, summarise
 from jtool.data.quality.omissions import listed, omission_lines
@@ -25,13 +25,10 @@ def what_was_read(dataset: Dataset) -> list[tuple[str, str]]:
     ]
     lines = [("sensors", ", ".join(sensors))] * bool(sensors)
     lines += [("wear", source) for source in dataset.wear_sources]
-    counts: dict[str, dict[str, int]] = {}
-    for cut in dataset.cuts:
-        if isinstance(cut, PassCut):
-            tools = counts.setdefault(cut.how, {})
-            tools[cut.tool] = tools.get(cut.tool, 0) + 1
-    for how, tools in counts.items():
-        lines.append(("passes", f"{', '.join(f'{n} in {t}' for t, n in tools.items())}; {how}"))
+    counts: dict[str, list[str]] = {}
+    for tool, passes in passes_by_tool(dataset).items():
+        counts.setdefault(passes[0].how, []).append(f"{len(passes)} in {tool}")
+    lines += [("passes", f"{', '.join(tools)}; {how}") for how, tools in counts.items()]
     return lines
 
 

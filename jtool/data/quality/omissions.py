@@ -27,14 +27,9 @@ def listed(names: Iterable[str], most: int | None = None) -> str:
     series: dict[str, list[str]] = {}
     for name in names:
         series.setdefault(form(name), []).append(name)
-    entries = [
-        entry
-        for alike in series.values()
-        for entry in (
-            [f"{alike[0]} … {alike[-1]} ({len(alike)} in all)"]
-            if len(alike) > _SPELLED_OUT
-            else alike
-        )
-    ]
+    entries = []
+    for alike in series.values():
+        is_long = len(alike) > _SPELLED_OUT
+        entries += [f"{alike[0]} … {alike[-1]} ({len(alike)} in all)"] if is_long else alike
     more = entries[most:] if most else []
     return ", ".join(entries[:most]) + (f" and {len(more)} more" if more else "")

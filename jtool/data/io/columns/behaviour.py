@@ -72,6 +72,5 @@ def _behaviour(rows: int, rises: int, falls: int, not_zero_or_one: int) -> Behav
     is_staircase = changes * _STAIR_ROWS <= rows and 5 * min(rises, falls) <= changes
     if changes <= max(_FEW_CHANGES, rows / _SETTING_STEP) or is_staircase:
         return "steps"
-    return (
-        "one way" if max(rises, falls) >= 10 * min(rises, falls) else "signal"
-    )  # a clock may wrap around
+    is_one_way = max(rises, falls) >= 10 * min(rises, falls)  # a clock may wrap around
+    return "one way" if is_one_way else "signal"

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from jtool.console import log
 from jtool.data.dataset import Reading, Sensor
 from jtool.data.io.columns.behaviour import at_first_sight
-from jtool.data.io.columns.roles import Role, mixed_clock, role_by_name, roles_of
+from jtool.data.io.columns.roles import Role, mixed_clock, place_of, role_by_name, roles_of
 from jtool.data.io.columns.timing import rate_of
 from jtool.data.io.formats import Recording, open_recording
 from jtool.data.io.limits import check_sensors
@@ -21,7 +21,7 @@ from jtool.errors import JtoolError, ambiguous
 
 @dataclass(frozen=True)
 class Columns:
-    """The decision, as made on the file at `path`."""
+    """Which columns are the sensors, as decided on the file at `path`."""
 
     path: Path = field(compare=False)
     wishes: Wishes
@@ -39,16 +39,7 @@ class Columns:
     @property
     def key(self) -> tuple[object, ...]:
         """All that a cut's signals depend on besides its file."""
-        return (
-            self.wishes,
-            self.header,
-            self.labels,
-            self.sensors,
-            self.chosen,
-            self.flat,
-            self.units,
-            self.rate,
-        )
+        return tuple(getattr(self, own.name) for own in fields(self) if own.compare)
 
     @property
     def reading(self) -> Reading:
@@ -63,14 +54,14 @@ class Columns:
             self._check_clocks(recording, path)
             self._check_others(recording, path)
             return places
-        names = {name: self.header[place] for name, place in places.items()}
-        found = {n: i for n, own in names.items() if own and (i := _at(own, recording)) is not None}
-        if not found or (self.chosen and len(found) < len(names)):
+        moved = {name: place_of(self.header[place], recording) for name, place in places.items()}
+        found = {name: place for name, place in moved.items() if place is not None}
+        if not found or (self.chosen and len(found) < len(places)):
             return decide(recording, path, self.wishes).within(recording, path)
         return found if self.chosen else found | self._strays(recording, path)
 
     def _check_clocks(self, recording: Recording, path: Path) -> None:
-        """Only their places tell columns without names, so a clock must be one in every file."""
+        """Unnamed columns are matched by place, so every file must agree on which is the clock."""
         first = next((i for i in recording.numeric if not self.header[i]), None)
         if first is None or path == self.path:
             return
@@ -83,9 +74,8 @@ class Columns:
     def _check_others(self, recording: Recording, path: Path) -> None:
         """No sensor may have another unit here, and no column that was left out a signal."""
         for sensor in self.sensors:
-            own, first = (
-                u[self.labels.index(sensor.column)] for u in (recording.units, self.units)
-            )
+            place = self.labels.index(sensor.column)
+            own, first = recording.units[place], self.units[place]
             if own and first and own.strip("[]()").lower() != first.strip("[]()").lower():
                 raise JtoolError(f"has {sensor.column} in {own}, but {self.path} in {first}")
         for i in () if self.chosen else set(self.flat) & set(recording.numeric):
@@ -98,8 +88,8 @@ class Columns:
                 )
 
     def _strays(self, recording: Recording, path: Path) -> dict[str, int]:
-        """The sensors that only this file has. They do not vanish: its cut then fits no other."""
-        known = {_at(name, recording) for name in self.header if name}
+        """The sensors that only this file has. They are read, so its cut is reported as odd."""
+        known = {place_of(name, recording) for name in self.header}
         columns = [i for i in recording.numeric if i not in known]
         roles = roles_of(recording, path, columns)
         for i, role in roles.items():
@@ -157,10 +147,6 @@ def _is_stamped(names: tuple[str, ...], wishes: Wishes, others: Sequence[Path]) 
             headers.append(other.names)
     differ = len(set(headers)) == len(headers) > 1 and {*map(without_stamp, headers)} == {bare}
     return differ or wishes.among(bare) is not None
-
-
-def _at(name: str, recording: Recording) -> int | None:
-    return find_name(name, recording.names)
 
 
 def _labels(

@@ -98,13 +98,13 @@ def _by_behaviour(name: str, column: int, seen: Mapping[Behaviour, Path]) -> Rol
 def _elsewhere(path: Path, names: tuple[str, ...], columns: list[int]) -> dict[int, Behaviour]:
     """The behaviour of the same columns in another file, as far as it has them."""
     with suppress(JtoolError), open_recording(path) as other:  # reading its cut will say why
-        places = {i: i if other.names == names else _place(names[i], other) for i in columns}
-        known = {i: place for i, place in places.items() if place in other.numeric}
+        places = {i: i if other.names == names else place_of(names[i], other) for i in columns}
+        known = {i: at for i, at in places.items() if at is not None and at in other.numeric}
         found = behaviours(other, path, list(known.values()))
         return {i: found[place] for i, place in known.items()}
     return {}
 
 
-def _place(name: str, recording: Recording) -> int:
-    place = find_name(name, recording.names) if name else None
-    return -1 if place is None else place
+def place_of(name: str, recording: Recording) -> int | None:
+    """The column with this name in any spelling. An empty name matches none."""
+    return find_name(name, recording.names) if name else None

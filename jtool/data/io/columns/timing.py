@@ -31,9 +31,8 @@ def rate_of(recording: Recording, sensors: Sequence[int], *, brief: bool) -> flo
         times, unit = recording.times(column, brief=True)
         if not clocks and (len(times) < 16 or (times[1:] < times[:-1]).any()):
             continue
-        estimate = (estimate_rate(times) if brief else None) or estimate_rate(
-            recording.times(column, brief=False)[0]
-        )
+        estimate = estimate_rate(times) if brief else None
+        estimate = estimate or estimate_rate(recording.times(column, brief=False)[0])
         if estimate is None:
             continue
         if scale := per_second(f"{names[column]} {unit}"):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jtool.data.io.description import matches
 from jtool.data.io.formats import suffix
 from jtool.data.names import form
-from jtool.errors import Ambiguous, JtoolError, ambiguous
+from jtool.errors import JtoolError, ambiguous
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE = (
@@ -166,12 +166,6 @@ def _counting_place(series: dict[Path, list[_Number]]) -> int:
     else:
         places = those(runs)
     if any(values[i] != values[places[0]] for i in places) or (most > 1 and len(places) > 1):
-        raise _which_number(path, [first[i] for i in places])
+        choices = (("cut_files", _pattern(path, first[i])) for i in places)
+        raise ambiguous(f"{path}: which number in the name counts the cuts?", *choices)
     return places[0]
-
-
-def _which_number(path: Path, numbers: list[_Number]) -> Ambiguous:
-    return ambiguous(
-        f"{path}: which number in the name counts the cuts?",
-        *(("cut_files", _pattern(path, number)) for number in numbers),
-    )

@@ -64,7 +64,7 @@ def wear_file_owner(path: Path, description: Description) -> str | None:
 
 
 def pass_file_owner(path: Path) -> str | None:
-    """The same for a table of start and stop times."""
+    """What a table of passes is named after: a tool or nothing. None for any other file."""
     match = _PASS_FILE.fullmatch(stem(path)) if _is_table(path) else None
     return match and (match[1] or "")
 
@@ -73,9 +73,8 @@ def why_no_recording(path: Path) -> str | None:
     """Why a file holds no signals, if its name or its first bytes tell."""
     if suffix(path).removesuffix(".gz") not in SUFFIXES:
         return "files of a format that jtool does not read"
-    if stem(path).lower() in _OTHER_TABLES or (
-        _is_table(path) and _WEAR_FILE.fullmatch(stem(path))
-    ):
+    is_wear_file = _is_table(path) and _WEAR_FILE.fullmatch(stem(path))
+    if is_wear_file or stem(path).lower() in _OTHER_TABLES:
         return "tables that are not used"
     with suppress(OSError), path.open("rb", buffering=0) as file:  # else reading it will say why
         start = file.read(128)

@@ -41,8 +41,7 @@ def locate(given: Path, earlier: Reading | None = None) -> Place:
         raise JtoolError(f"{given}: no such file or folder")
     path = absolute(given)
     if not path.is_dir():
-        is_whole = nasa.is_mill(path) or is_feature_table(path)
-        if is_whole:
+        if nasa.is_mill(path) or is_feature_table(path):
             return Place(path, Survey(), [path.parent], describe([path.parent]), False, given)
         return recording_place(path)
     place = tools_place(path, earlier) or tool_place(path)
@@ -72,10 +71,8 @@ def tools_place(path: Path, earlier: Reading | None = None) -> Place | None:
     """A folder as that of several tools, or None if it is one tool's or holds none."""
     description = describe([path])
     labelled = labelled_names(path, description)
-    if (
-        not labelled
-        and find_name(tool_name(path), labelled_names(path.parent, description)) is not None
-    ):
+    above = [] if labelled else labelled_names(path.parent, description)
+    if find_name(tool_name(path), above) is not None:
         labelled = [tool_name(path)]
     survey = many_tools(path, description, labelled, earlier.recordings if earlier else ())
     return None if survey is None else Place(path, survey, [path], description, False)
@@ -118,12 +115,8 @@ def label_places(place: Place, tools: Sequence[str] = ()) -> dict[Path, str]:
 
 def as_left_out(omitted: Omitted, root: Path) -> tuple[LeftOut, ...]:
     root = root if root.is_dir() else root.parent
-    return tuple(
-        LeftOut(
-            Path(os.path.relpath(path, root)).as_posix() + "/" * path.is_dir(), why, why == IGNORED
-        )
-        for path, why in omitted.items()
-    )
+    names = {p: Path(os.path.relpath(p, root)).as_posix() + "/" * p.is_dir() for p in omitted}
+    return tuple(LeftOut(names[path], why, why == IGNORED) for path, why in omitted.items())
 
 
 def _labels_no_tool(folder: Path, place: Place) -> bool:

@@ -92,20 +92,15 @@ def many_tools(
     loose = [path for path in loose if path not in recordings]
     for folder in [folder for folder in folders if folder not in sure]:  # such as `logs/tool1.csv`
         inside, others = possible_recordings(walk(folder, description))
-        own = (
-            []
-            if files.is_aside(folder.name)
-            else _recordings(inside, description, labelled, recorded)
-        )
+        is_aside = files.is_aside(folder.name)
+        own = [] if is_aside else _recordings(inside, description, labelled, recorded)
         own = [path for path in own if not recording_name(path).isdigit()]
         if len(own) > 1 or any(_is_among(recording_name(path), labelled) for path in own):
             folders.remove(folder)
             recordings += own
             survey.omitted |= others | {path: _STRAY for path in inside if path not in own}
     if not (sure or loose or recordings) and all(files.is_aside(folder.name) for folder in folders):
-        sure = [
-            folder for folder in folders if any(c.isdigit() for c in folder.name)
-        ]  # air_cooled1
+        sure = [folder for folder in folders if any(map(str.isdigit, folder.name))]  # air_cooled1
     _add_folders(survey, folders, description, sure, recordings)
     if not (sure or recordings) and _are_parts_of_one_tool(survey, loose):
         return None
@@ -183,11 +178,7 @@ def _add_folders(
     for folder, own in found.items():
         copied = [tool for tool in sure if _is_named_after(folder, own, tool_name(tool))]
         if copied and form(tool_name(folder)) not in names:
-            raise ambiguous(
-                f"{folder} has no labels, and may be a copy of {copied[0].name}. Is it a tool?",
-                ("tools", [folder.name]),
-                ("ignore", [folder.name]),
-            )
+            raise _is_it_a_tool(folder, f"may be a copy of {copied[0].name}")
         if form(tool_name(folder)) in names or _series(folder, own) in series:
             survey.add(tool_name(folder), own, folder)
         elif not any(map(files.holds_signals, own.paths[:3])):
@@ -195,16 +186,17 @@ def _add_folders(
         elif own.recording and not any(found[other].recording for other in known):
             survey.omitted[folder] = "folders without cuts"
         else:
-            raise ambiguous(
-                f"{folder} has no labels, and neither it nor {own.paths[0].name} is named like "
-                f"{known[0].name} and its files. Is it a tool?",
-                ("tools", [folder.name]),
-                ("ignore", [folder.name]),
-            )
+            doubt = f"neither it nor {own.paths[0].name} is named like {known[0].name}"
+            raise _is_it_a_tool(folder, f"{doubt} and its files")
+
+
+def _is_it_a_tool(folder: Path, doubt: str) -> Ambiguous:
+    choices = ("tools", [folder.name]), ("ignore", [folder.name])
+    return ambiguous(f"{folder} has no labels, and {doubt}. Is it a tool?", *choices)
 
 
 def _is_named_after(folder: Path, own: ToolFiles, tool: str) -> bool:
-    """As `tool1_v2/` and `second/tool1/` are after `tool1`."""
+    """Whether a folder is named after a tool, as `tool1_v2/` and `second/tool1/` are."""
     steps = own.paths[0].relative_to(folder.parent).parts[:-1]
     return any(f"{words(step)} ".startswith(f"{words(tool)} ") for step in steps)
 
@@ -216,7 +208,7 @@ def _series(folder: Path, own: ToolFiles) -> str:
 
 
 def _usual(found: dict[Path, ToolFiles]) -> list[Path]:
-    """Where there are no labels: the folders whose files are named as in most."""
+    """The folders whose files have the commonest kind of name, for data without labels."""
     series = {folder: _series(folder, own) for folder, own in found.items()}
     counts = Counter(series.values())
     ranks = {folder: (counts[series[folder]], bool(found[folder].cuts)) for folder in found}

@@ -6,16 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jtool.data.io.description import Description, matches
-from jtool.data.io.folders import files
-from jtool.data.io.folders.cut_names import (
-    all_like,
-    is_named_as_a_cut,
-    number_by_patterns,
-    number_files,
-    pattern_of,
-    stem,
-    without_dates,
-)
+from jtool.data.io.folders import cut_names, files
+from jtool.data.io.folders.cut_names import is_named_as_a_cut, pattern_of, stem, without_dates
 from jtool.data.io.formats import suffix
 from jtool.data.names import form, words
 from jtool.errors import ambiguous
@@ -90,7 +82,7 @@ def possible_recordings(found: Iterable[tuple[Path, str]]) -> tuple[list[Path], 
 
 def tool_files(folder: Path, candidates: list[Path], description: Description) -> ToolFiles:
     """The cuts or the recording among the `candidates` in and below a tool's folder."""
-    if cuts := number_by_patterns(candidates, description.cut_files):
+    if cuts := cut_names.number_by_patterns(candidates, description.cut_files):
         others = set(candidates) - set(cuts.values())
         reason = "not named as `cut_files` in dataset.toml says"
         return ToolFiles(cuts, None, {path: reason for path in candidates if path in others})
@@ -106,7 +98,7 @@ def tool_files(folder: Path, candidates: list[Path], description: Description) -
 
 
 def _sorted_out(folder: Path, candidates: list[Path]) -> ToolFiles:
-    cuts, unnumbered, foreign = number_files(candidates)
+    cuts, unnumbered, foreign = cut_names.number_files(candidates)
     if len(cuts) == 1 and not foreign and _has_only_the_tools_number(cuts[min(cuts)], folder):
         cuts, unnumbered = {}, candidates
     if not cuts:
@@ -130,7 +122,7 @@ def _sorted_out(folder: Path, candidates: list[Path]) -> ToolFiles:
             raise ambiguous(
                 f"{path} is named unlike {usual.name}. Is it cut {own}, or no cut?",
                 ("cut_files", patterns[own in cuts :]),
-                ("ignore", [all_like(path, usual)]),
+                ("ignore", [cut_names.all_like(path, usual)]),
             )
     omitted = dict.fromkeys(unnumbered, NO_NUMBER)
     return ToolFiles(cuts, None, omitted | dict.fromkeys(foreign, "named unlike the tool's cuts"))
@@ -155,7 +147,7 @@ def _require_one_tool(folder: Path, cuts: dict[int, Path]) -> None:
 
 
 def _has_only_the_tools_number(path: Path, folder: Path) -> bool:
-    """As `tool7/tool7_log.csv` has."""
+    """Whether a file's only number is its tool's, as in `tool7/tool7_log.csv`."""
     name, tool = (words(without_dates(text)) for text in (stem(path), folder.name))
     rest = re.sub(rf"\b{re.escape(tool)}\b", "", name)
     return not tool.isdigit() and not re.search(r"\d", rest)

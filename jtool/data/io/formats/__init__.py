@@ -1,7 +1,10 @@
-"""The file formats that hold one cut. A format's library is loaded when a file needs it."""
+"""The file formats that hold one cut. A format's library is loaded when a file needs it.
+
+Each module has `open_file(path, stack)`, which puts whatever must be closed on that `ExitStack`.
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -46,21 +49,10 @@ START = Position()
 class Recording(Protocol):
     """An open file as a table: a row per sample, and columns that are read on demand."""
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """One per column, empty where it has none."""
-
-    @property
-    def units(self) -> tuple[str, ...]:
-        """One per column, from a row of units, and empty where there is none."""
-
-    @property
-    def numeric(self) -> list[int]:
-        """The columns that hold a number per sample."""
-
-    @property
-    def skipped(self) -> tuple[str, ...]:
-        """The arrays and channels that could be taken for data, but are not among `numeric`."""
+    names: tuple[str, ...]  # one per column, empty where it has none
+    units: tuple[str, ...]  # one per column, from a row of units, and empty where there is none
+    numeric: list[int]  # the columns that hold a number per sample
+    skipped: tuple[str, ...]  # arrays and channels that look like data, but are not in `numeric`
 
     def read(self, columns: Sequence[int]) -> np.ndarray:
         """`[column, sample]`, float32."""
@@ -96,5 +88,5 @@ def suffix(path: Path) -> str:
 def open_recording(path: Path) -> Iterator[Recording]:
     """Open a signal file. Whatever goes wrong in the block is told with the file's name."""
     module = import_module(f"{__name__}.{_MODULES[suffix(path).removesuffix('.gz')]}")
-    with named(path), module.open_file(path) as recording:
-        yield recording
+    with named(path), ExitStack() as stack:
+        yield module.open_file(path, stack)

@@ -174,10 +174,10 @@ def rate_in_settings(settings: Mapping[str, Any]) -> float | None:
             continue
         step_rate = {"dt": rate_of_step, "wf_increment": rate_of_waveform}.get(name)
         if step_rate and np.asarray(setting).dtype.kind == "f":
-            if rate := step_rate(float(values[0])):
-                return rate
-            continue
-        if rate := rate_in_text(f"{name}: {values[0]}"):
+            rate = step_rate(float(values[0]))
+        else:
+            rate = rate_in_text(f"{name}: {values[0]}")
+        if rate:
             return rate
     return None
 

@@ -1,7 +1,6 @@
 """HDF5, which includes MATLAB's version 7.3. Nothing outside the file is read."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,9 @@ _MATLAB_TEXT = (b"char", b"string")
 _KIND = "HDF5"
 
 
-@contextmanager
-def open_file(path: Path, *, matlab: bool = False) -> Iterator[ArrayRecording]:
-    with ExitStack() as stack:
-        with reading(_KIND):
-            file = stack.enter_context(h5py.File(path, "r", locking=False))
-            recording = _recording(file, matlab)
-        yield recording
+def open_file(path: Path, stack: ExitStack, *, matlab: bool = False) -> ArrayRecording:
+    with reading(_KIND):
+        return _recording(stack.enter_context(h5py.File(path, "r", locking=False)), matlab)
 
 
 def _recording(file: h5py.File, matlab: bool) -> ArrayRecording:

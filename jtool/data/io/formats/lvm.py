@@ -5,8 +5,7 @@ turns a damaged one into NaN.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from functools import partial
 from io import BytesIO
 from itertools import islice
@@ -28,8 +27,7 @@ _NO_CHANNEL = ("", "X_Value")
 _HEADER_LINE = re.compile(rb"\n[A-Za-z*][^\r\n]*")
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[TextRecording]:
+def open_file(path: Path, stack: ExitStack) -> TextRecording:
     at, start, head = _head(path)
     separator = chr(head[at][len("X_Value")])
     steps = [line.strip() for line in head[:at] if line.startswith(b"Delta_X")][-1:]
@@ -54,7 +52,7 @@ def open_file(path: Path) -> Iterator[TextRecording]:
     if len(rates) > 1:
         raise JtoolError("its channels have different sample rates; save one rate per file")
     # Delta_X is rounded, and only nominal where the times themselves were written.
-    yield TextRecording(sheet, numeric, rates.pop() if rates and 0 not in numeric else None, empty)
+    return TextRecording(sheet, numeric, rates.pop() if rates and 0 not in numeric else None, empty)
 
 
 def _head(path: Path) -> tuple[int, int, list[bytes]]:

@@ -1,7 +1,7 @@
 """MATLAB's `.mat`: vectors and matrices, also inside structs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -36,14 +36,11 @@ def variables(path: Path) -> dict[str, Any]:
     return {name: value for name, value in found.items() if not name.startswith("__")}
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[ArrayRecording]:
+def open_file(path: Path, stack: ExitStack) -> ArrayRecording:
     if _version(path) == _VERSION_7_3:
         from jtool.data.io.formats import hdf5
 
-        with hdf5.open_file(path, matlab=True) as recording:
-            yield recording
-        return
+        return hdf5.open_file(path, stack, matlab=True)
     arrays, settings, skipped = [], {}, []
     with reading(_KIND):
         for name, value in _leaves((), variables(path)):
@@ -54,8 +51,7 @@ def open_file(path: Path) -> Iterator[ArrayRecording]:
             arrays += fields(name, value := np.asarray(value))
             if value.size <= limits.MAX_SENSORS:
                 settings[name[-1]] = value
-        recording = ArrayRecording(_KIND, arrays, settings, skipped=skipped)
-    yield recording
+        return ArrayRecording(_KIND, arrays, settings, skipped=skipped)
 
 
 def _version(path: Path) -> int:

@@ -1,7 +1,6 @@
 """NumPy's `.npy`: a vector, a matrix or records. It is mapped, so nothing is ever unpickled."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,10 +23,8 @@ class _Remapped:
         return np.memmap(self._file, self.dtype, "r", self._offset, self.shape, order)[index]
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[ArrayRecording]:
+def open_file(path: Path, stack: ExitStack) -> ArrayRecording:
     with reading(_KIND):
         mapped = np.lib.format.open_memmap(path, mode="r")
-        file = path.open("rb")
-    with file:
-        yield ArrayRecording(_KIND, fields(("",), _Remapped(file, mapped)), {})
+        file = stack.enter_context(path.open("rb"))
+    return ArrayRecording(_KIND, fields(("",), _Remapped(file, mapped)), {})

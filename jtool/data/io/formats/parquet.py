@@ -1,7 +1,7 @@
 """Parquet: a column per sensor."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,15 @@ _KIND = "Parquet"
 
 
 @contextmanager
-def scan(path: Path) -> Iterator[tuple[pl.LazyFrame, int]]:
-    """A file that is small enough to be loaded whole, and its number of rows."""
+def scan(path: Path) -> Iterator[pl.LazyFrame]:
+    """A file that is small enough to be loaded whole."""
     with _explained():
         frame, rows = _open(path)
         check_size(rows * len(frame.collect_schema()))
-        yield frame, rows
+        yield frame
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[ArrayRecording]:
+def open_file(path: Path, stack: ExitStack) -> ArrayRecording:
     with _explained():
         frame, rows = _open(path)
         schema = frame.collect_schema()
@@ -49,7 +48,7 @@ def open_file(path: Path) -> Iterator[ArrayRecording]:
             arrays.append(Array((name,), load, i, (rows,), dtype))
         elif kind.is_nested():
             skipped.append(name)
-    yield ArrayRecording(_KIND, arrays, {}, skipped=skipped)
+    return ArrayRecording(_KIND, arrays, {}, skipped=skipped)
 
 
 def _open(path: Path) -> tuple[pl.LazyFrame, int]:

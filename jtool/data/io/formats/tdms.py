@@ -1,8 +1,7 @@
 """LabVIEW's `.tdms`: the channels of all groups, scaled as the file says."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from nptdms import TdmsFile
@@ -20,15 +19,12 @@ for _module in ("reader", "tdms_segment", "base_segment", "types"):
     logging.getLogger(f"nptdms.{_module}").setLevel(logging.ERROR)
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[ArrayRecording]:
-    with ExitStack() as stack:
-        with reading(_KIND):
-            # Given a path, npTDMS would trust a `.tdms_index` beside it, however stale.
-            stream = stack.enter_context(path.open("rb"))
-            file = stack.enter_context(TdmsFile.open(stream))
-            recording = _recording(file, Segments(file, stream))
-        yield recording
+def open_file(path: Path, stack: ExitStack) -> ArrayRecording:
+    with reading(_KIND):
+        # Given a path, npTDMS would trust a `.tdms_index` beside it, however stale.
+        stream = stack.enter_context(path.open("rb"))
+        file = stack.enter_context(TdmsFile.open(stream))
+        return _recording(file, Segments(file, stream))
 
 
 def _recording(file: TdmsFile, segments: Segments) -> ArrayRecording:

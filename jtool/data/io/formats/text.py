@@ -1,8 +1,8 @@
 """CSV, TSV, TXT and DAT, which includes the exports of Kistler DynoWare and of oscilloscopes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,23 +23,16 @@ _FLAGS = {"false": 0, "no": 0, "off": 0, "true": 1, "yes": 1, "on": 1}
 _CLOCK = r"(\d+):(\d\d):(\d\d(?:\.\d+)?)"
 
 
-@dataclass(frozen=True)
 class TextRecording:
-    sheet: Sheet
-    numeric: list[int]
-    rate: float | None
-    skipped: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.sheet.dialect.names
-
-    @property
-    def units(self) -> tuple[str, ...]:
-        return self.sheet.dialect.units
+    def __init__(
+        self, sheet: Sheet, numeric: list[int], rate: float | None, skipped: tuple[str, ...]
+    ) -> None:
+        self.sheet, self.numeric, self.rate, self.skipped = sheet, numeric, rate, skipped
+        self.names, self.units = sheet.dialect.names, sheet.dialect.units
 
     def read(self, columns: Sequence[int]) -> np.ndarray:
-        return _join([values for values, _ in _blocks(self.sheet, columns)])
+        blocks = _blocks(self.sheet, columns, START, growing=False, dtype=np.float32)
+        return _join([values for values, _ in blocks])
 
     def blocks(
         self,
@@ -80,8 +73,7 @@ class TextRecording:
         return float(f"{estimate.rate * scale:.9g}") if scale and estimate else None
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[TextRecording]:
+def open_file(path: Path, stack: ExitStack) -> TextRecording:
     sheet = Sheet.open(path, signals=True)
     names, sample = sheet.dialect.names, sheet.dialect.sample
     if any("\ufffd" in name for name in names):
@@ -94,7 +86,7 @@ def open_file(path: Path) -> Iterator[TextRecording]:
         if (name if has_header else i <= last) and not is_note_column(cells)
     ]
     flags = tuple(name for name, cells in zip(names, sample, strict=True) if _is_flag(cells))
-    yield TextRecording(sheet, numeric, sheet.dialect.rate or rate_in_text(sheet.preamble), flags)
+    return TextRecording(sheet, numeric, sheet.dialect.rate or rate_in_text(sheet.preamble), flags)
 
 
 def _is_flag(cells: Sequence[str]) -> bool:
@@ -102,19 +94,14 @@ def _is_flag(cells: Sequence[str]) -> bool:
 
 
 def _blocks(
-    sheet: Sheet,
-    columns: Sequence[int],
-    start: Position = START,
-    growing: bool = False,
-    dtype: DTypeLike = np.float32,
+    sheet: Sheet, columns: Sequence[int], start: Position, growing: bool, dtype: DTypeLike
 ) -> Iterator[tuple[np.ndarray, Position]]:
     kinds = dict.fromkeys(columns, pl.Float32 if np.dtype(dtype) == np.float32 else pl.Float64)
     order = [list(kinds).index(column) for column in columns]
     flags = [i for i in kinds if _is_flag(sheet.dialect.sample[i])]
     as_numbers = pl.col(map(str, flags)).str.to_lowercase().replace_strict(_FLAGS, default=None)
-    for frame, position in sheet.blocks(
-        kinds | dict.fromkeys(flags, pl.String), start, growing=growing
-    ):
+    parsed_as = kinds | dict.fromkeys(flags, pl.String)
+    for frame, position in sheet.blocks(parsed_as, start, growing=growing):
         frame = frame.with_columns(as_numbers) if flags else frame
         values = frame.to_numpy(order="fortran", writable=True).T.astype(dtype, copy=False)
         yield values if len(order) == len(kinds) else values[order], position

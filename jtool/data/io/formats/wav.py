@@ -7,8 +7,8 @@ import io
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -25,16 +25,14 @@ _OPEN_SIZES = (0, 0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000)
 _FORMAT_BYTES = 1024  # far more than any format takes
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[ArrayRecording]:
-    with ExitStack() as stack:
-        with reading(_KIND):
-            wave = _Wave(stack.enter_context(path.open("rb")))
-        arrays = [
-            Array(("",), wave.load, i, (wave.frames,), np.dtype(float), float(wave.rate) or None)
-            for i in range(wave.channels)
-        ]
-        yield ArrayRecording(_KIND, arrays, {}, unfinished=wave.unfinished)
+def open_file(path: Path, stack: ExitStack) -> ArrayRecording:
+    with reading(_KIND):
+        wave = _Wave(stack.enter_context(path.open("rb")))
+    arrays = [
+        Array(("",), wave.load, i, (wave.frames,), np.dtype(float), float(wave.rate) or None)
+        for i in range(wave.channels)
+    ]
+    return ArrayRecording(_KIND, arrays, {}, unfinished=wave.unfinished)
 
 
 class _Wave:

@@ -5,13 +5,14 @@ import uuid
 import weakref
 from collections import deque
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from jtool.data import cache
-from jtool.data.dataset import Signals
+from jtool.data.dataset import Dataset, Signals
 from jtool.data.io.columns.decision import Columns
 from jtool.data.io.columns.rates import per_second
 from jtool.data.io.columns.timing import Clock, time_columns
@@ -93,9 +94,8 @@ class Scan:
         with open_recording(self.file.path) as recording, np.errstate(over="ignore"):
             others = self._others | self._tools
             columns = [*self.columns, *others]
-            for block, after in recording.blocks(
-                columns, self.position, growing=growing, dtype=dtype
-            ):
+            blocks = recording.blocks(columns, self.position, growing=growing, dtype=dtype)
+            for block, after in blocks:
                 self.samples.append(block[:count])
                 for other, values in zip(others.values(), block[count:], strict=True):
                     other.add(values)
@@ -117,9 +117,8 @@ class Scan:
             return "", []
         found = self._finder.find(self.samples, growing=growing).tolist()
         count = self._finder.count
-        how = "found in the signals" + f", besides {count.bursts} short burst(s)" * bool(
-            count.bursts
-        )
+        besides = f", besides {count.bursts} short burst(s)" if count.bursts else ""
+        how = f"found in the signals{besides}"
         return how, [Pass(i + 1, a, b, bool(count.faint[i])) for i, (a, b) in enumerate(found)]
 
     def _timed(self, table: Timetable, growing: bool) -> list[Pass]:
@@ -167,7 +166,7 @@ class PassCut:
     """A `Cut` in a continuous recording."""
 
     source: _Finished | Scan
-    how: str  # its place is known
+    how: str  # how its start and stop were found, in words
     tool: str
     number: int
     start: int
@@ -186,3 +185,9 @@ class PassCut:
         with named(self.source.file.path):
             check_size(len(scan.sensors) * (self.stop - self.start), unit="values in one pass")
         return Signals(scan.sensors, scan.samples[:, self.start : self.stop])
+
+
+def passes_by_tool(dataset: Dataset) -> dict[str, list[PassCut]]:
+    """The cuts of each tool that has a continuous recording."""
+    passes = (cut for cut in dataset.cuts if isinstance(cut, PassCut))
+    return {tool: list(own) for tool, own in groupby(passes, lambda cut: cut.tool)}

@@ -30,9 +30,7 @@ class Follower:
         self._patient = patient  # whether a recording that cannot be read is waited for
         self._options = sample_rate, None, sensors, earlier
         self._scan: Scan | None = None
-        self._read: tuple[File, np.ndarray] | None = (
-            None  # an unfinished file, and its first samples
-        )
+        self._read: tuple[File, np.ndarray] | None = None  # a growing file and its first samples
         self._opened: Dataset | None = None
 
     def dataset(self, arrived: Arrived) -> Dataset:
@@ -63,9 +61,8 @@ class Follower:
         (tool,) = place.survey.tools
         table = look_up(tool, timetables(label_places(place), place.description))
         scan, opened = self._scan, self._opened
-        if not (
-            scan and opened and self._has_grown(file) and bool(table) == bool(scan.file.timetable)
-        ):
+        is_marked_alike = scan and bool(table) == bool(scan.file.timetable)
+        if not (scan and opened and self._has_grown(file) and is_marked_alike):
             opened, columns = raw.with_columns(dataset, [file.path], wishes, strict=False)
             if isinstance(columns, JtoolError):
                 raise columns
@@ -88,6 +85,6 @@ class Follower:
 
 
 def _first_samples(scan: Scan) -> np.ndarray:
-    """Those of the first sensor, less the last, whose line may be unfinished."""
+    """The first sensor's first samples, without the last, whose line may be unfinished."""
     with open_recording(scan.file.path) as recording:
         return recording.times(scan.columns[0], brief=True)[0][:-1]

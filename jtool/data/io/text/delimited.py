@@ -22,7 +22,7 @@ import polars as pl
 
 from jtool.data.io import limits
 from jtool.data.io.formats import SHRUNK, START, Position
-from jtool.data.io.text.dialect import MISSING, Dialect, sniff, uses_decimal_comma
+from jtool.data.io.text.dialect import MISSING, Dialect, find_table, split_rows, uses_decimal_comma
 from jtool.data.io.text.instruments import sniff_signals
 from jtool.data.io.text.split_numbers import CONTEXT_BYTES
 from jtool.errors import JtoolError
@@ -79,7 +79,7 @@ class Sheet:
         errors = "replace" if signals else "strict"
         with _explained(path):
             lines = [line.decode("utf-8-sig", errors) for line in head]
-            dialect = sniff_signals(lines) if signals else sniff(lines)
+            dialect = sniff_signals(lines) if signals else find_table(*split_rows(lines)).dialect()
         mark = len(codecs.BOM_UTF8) if head[0].startswith(codecs.BOM_UTF8) else 0
         start = sum(map(len, head[: dialect.skip])) or mark
         tidy = _single_spaces if dialect.separator == " " else bytes
@@ -189,11 +189,8 @@ class Sheet:
             row = [cell.strip() for cell in cells] + [""] * (width - len(cells))
             if any(row[width:]) or any(row[i] for i in spare):
                 raise JtoolError(f"line {line + offset} has more values than there are columns")
-            if (
-                0 not in columns
-                and row[0]
-                and not (any(row[1:]) or re.match(_STARTS_AS_NUMBER, row[0]))
-            ):
+            is_lone = 0 not in columns and row[0] and not any(row[1:])
+            if is_lone and not re.match(_STARTS_AS_NUMBER, row[0]):
                 raise JtoolError(f"line {line + offset}: {row[0][:40]!r} is no row of numbers")
             if any(row):
                 rows.append(row)

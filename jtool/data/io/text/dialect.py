@@ -72,11 +72,6 @@ class Table(NamedTuple):
         )
 
 
-def sniff(lines: Sequence[str], separator: str | None = None) -> Dialect:
-    """Find the table in a file's first lines."""
-    return find_table(*split_rows(lines, separator)).dialect()
-
-
 def split_rows(lines: Sequence[str], separator: str | None = None) -> tuple[str, list[Row]]:
     """The separator, found unless it is given, and the rows that are not empty."""
     text = "".join(lines)

@@ -129,10 +129,8 @@ class SplitNumbers(NamedTuple):
                     times = [fields.number(first[i], last) for last in (first[i], first[i] + 1)]
                     on_time = [self.clock.fits(time, line + rows[i]) for time in times]
                     if any(on_time):
-                        alone[0, i], paired[0, i] = (
-                            on_time[0] * alone[0, i],
-                            on_time[1] * paired[0, i],
-                        )
+                        alone[0, i] *= on_time[0]
+                        paired[0, i] *= on_time[1]
             ways = np.minimum(alone + paired, 2)
             pairs.append(paired > 0)
         starts, so_far = [first], np.zeros_like(rows)

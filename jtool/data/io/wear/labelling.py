@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from jtool.console import log
-from jtool.data.dataset import Wear
+from jtool.data.dataset import Dataset, Wear
 from jtool.data.io.description import Description, matches
 from jtool.data.io.folders import files
 from jtool.data.io.folders.tool import ASIDE, Omitted
@@ -31,12 +31,14 @@ class Labels:
     left_out: list[LeftOut] = field(default_factory=list)
     omitted: Omitted = field(default_factory=dict)
 
-    @property
-    def sources_in_words(self) -> tuple[str, ...]:
-        return tuple(
+    def added_to(self, dataset: Dataset) -> Dataset:
+        """`dataset` with this wear, where it was read, and what was left out of its files."""
+        sources = tuple(
             f"{', '.join(columns)} in {listed(names, 3)}" + ", as edges" * (len(columns) > 1)
             for columns, names in self.sources.items()
         )
+        left_out = (*dataset.left_out, *self.left_out)
+        return replace(dataset, wear=self.wear, wear_sources=sources, left_out=left_out)
 
 
 def labelled_names(folder: Path, description: Description) -> list[str]:
