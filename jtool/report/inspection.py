@@ -21,12 +21,10 @@ def describe(inspection: Inspection) -> str:
         *(_entry(what.capitalize(), text) for what, text in inspection.read if what != "sensors"),
     ]
     if rate or not inspection.features:
-        lines.append(
-            _entry("Sample rate", f"{rate:g} Hz" if rate else "unknown: give --sample-rate HZ")
-        )
-    lines.append(
-        _entry("Wear limit", f"{limit:g} mm" if limit else "unknown: give --wear-limit MM")
-    )
+        hertz = f"{rate:g} Hz" if rate else "unknown: give --sample-rate HZ"
+        lines.append(_entry("Sample rate", hertz))
+    worn_at = f"{limit:g} mm" if limit else "unknown: give --wear-limit MM"
+    lines.append(_entry("Wear limit", worn_at))
     left_out = omission_lines(inspection.left_out)
     lines += [_entry("Left out", f"{names}: {reason}") for names, reason, _ in left_out]
     rows = [("Tool", "Cuts", "Samples", "Wear measured", "Labelled", "Life")]
@@ -56,9 +54,8 @@ def _entry(label: str, text: str) -> str:
 
 
 def _tool_row(tool: ToolSummary, limit: float | None) -> tuple[str, str, str, str, str, str]:
-    life = (
-        "" if limit is None or not tool.measured else "unknown" if tool.life is None else tool.life
-    )
+    life = "unknown" if tool.life is None else str(tool.life)
+    life = life if limit is not None and tool.measured else ""
     samples = "" if tool.samples is None else f"{tool.samples:,}"
     counts = str(tool.measured), str(tool.labelled)
-    return one_line(tool.name), str(tool.cuts), samples, *counts, str(life)
+    return one_line(tool.name), str(tool.cuts), samples, *counts, life

@@ -92,15 +92,10 @@ def _pretraining(result: Evaluation) -> Section:
         axes.set(xlabel="cut", ylabel="norm of the embedding")
         axes.legend(lines, list(result.indicators), loc="upper left", bbox_to_anchor=(1, 1))
 
-    rows = [
-        [
-            tool,
-            str(found["cuts"].get(tool, "")),
-            f"{i['spread']:.3g}",
-            f"{i['rank_correlation']:.2f}",
-        ]
-        for tool, i in found["indicator"].items()
-    ]
+    rows = []
+    for tool, own in found["indicator"].items():
+        cuts = str(found["cuts"].get(tool, ""))
+        rows.append([tool, cuts, f"{own['spread']:.3g}", f"{own['rank_correlation']:.2f}"])
     return Section(
         "Health indicator after pre-training",
         f"From epoch {found['best_epoch']}, whose {found['criterion']} loss of {found['loss']:.3g} "

@@ -13,6 +13,8 @@ from jtool.report.summary import UNITS, aligned
 from jtool.studies.statistics import Runs
 
 _CHOSEN = "Each point was chosen on the training tools alone, and then trained on all of them."
+_FAILED = "A seed with a failed run is left out of the medians."
+_COST = "FLOPs are those of matrix products and convolutions."
 _OPTIMISTIC = (
     "It is picked on the same tools that score it, so its score is optimistic. "
     "Report the score of the chosen points, which a study with `choose = true` gives."
@@ -41,11 +43,8 @@ def write_results(
     markdown = [f"# {markup.markdown_text(title)}", *map(markup.markdown_text, lead)]
     latex = []
     for section in sections:
-        markdown += [
-            f"## {markup.markdown_text(section.heading)}",
-            markup.markdown_text(section.text),
-        ]
-        markdown.append(markup.markdown(section.tables[0]))
+        heading, words = map(markup.markdown_text, (section.heading, section.text))
+        markdown += [f"## {heading}", words, markup.markdown(section.tables[0])]
         caption = " ".join([f"{title}. {section.heading}.", section.text, *lead])
         latex.append(markup.latex(section.tables[0], caption))
     for name, parts in (("results.md", markdown), ("results.tex", latex)):
@@ -71,18 +70,10 @@ def _tables(
         ("Scores", "Mean over tools, median over seeds.", study_tables.scores(groups)),
         ("Chosen settings", _CHOSEN, study_tables.choices(groups)),
         ("The best single point", _OPTIMISTIC, study_tables.best_points(groups)),
-        (
-            "Failed runs",
-            "A seed with a failed run is left out of the medians.",
-            study_tables.failures(groups),
-        ),
+        ("Failed runs", _FAILED, study_tables.failures(groups)),
         ("By held-out tool", "The main score, median over seeds.", study_tables.by_tool(groups)),
         ("Paired differences", "On the same tools and seeds.", study_tables.differences(groups)),
         ("The paper's figures", f"Input: {differs}.", study_tables.paper_figures(groups, data)),
-        (
-            "Cost",
-            "FLOPs are those of matrix products and convolutions.",
-            study_tables.costs(groups),
-        ),
+        ("Cost", _COST, study_tables.costs(groups)),
     ):
         yield Section(prefix + heading, text, [table]), heading in printed

@@ -62,9 +62,8 @@ def choices(groups: Sequence[Runs]) -> Table:
         for (tool, (inner, best)), outer in zip(runs.choices.items(), medians, strict=False):
             failed = sum(score is None for score in inner.values())
             name = (best or "none") + f"; {failed} of {len(inner)} points failed" * bool(failed)
-            rows.append(
-                [tool, name, *(shown(task, main, v) for v in (inner.get(best or ""), outer))]
-            )
+            both = inner.get(best or ""), outer
+            rows.append([tool, name, *(shown(task, main, score) for score in both)])
     return [["held out", "chosen", f"{SCORE_NAMES[main]} on training tools", "on this tool"], *rows]
 
 

@@ -48,7 +48,7 @@ def save_model(folder: Path, spec: Spec, params: Params, learned_from: Sequence[
     save_tree(folder / "parameters", params)
     record = _Record(
         format=FORMAT,
-        versions=versions(),
+        versions={name: version(name) for name in _LIBRARIES},
         spec=spec,
         learned_from=list(learned_from),
         parameters_sha256=digest(params),
@@ -95,10 +95,6 @@ def named_code(config: Config) -> list[str]:
 def learned_tools(folder: Path) -> list[str]:
     """The names of the tools that a run learned from, once `load_model` has accepted it."""
     return _Record.model_validate_json((folder / "run.json").read_bytes()).learned_from
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
 
 
 def digest(tree: Any) -> str:

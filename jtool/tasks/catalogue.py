@@ -9,6 +9,7 @@ from jtool.config.loading import load_config, own_keys
 from jtool.config.schema import Config
 from jtool.console import log
 from jtool.data.dataset import Facts
+from jtool.data.names import named
 from jtool.errors import JtoolError
 from jtool.runs.folder import Spec
 from jtool.tasks.life import Life
@@ -27,10 +28,8 @@ def task_of(source: Spec | Config) -> Task:
 
 def checked(config: Config, origin: str) -> Config:
     """`config`, if its settings fit its task. An error names their `origin`."""
-    try:
+    with named(origin):
         task_of(config).check_settings()
-    except JtoolError as error:
-        raise JtoolError(f"{origin}: {error}") from None
     return config
 
 

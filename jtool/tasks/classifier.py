@@ -129,9 +129,8 @@ def train_classifiers(
     }
     trained = models(fit.variables)
     for number, (model, report) in enumerate(zip(trained, reports, strict=True)):
-        model.curves["Training loss"] = fit.history["loss"][:, number * members :][
-            :, :members
-        ].mean(1)
+        own = slice(number * members, (number + 1) * members)
+        model.curves["Training loss"] = fit.history["loss"][:, own].mean(1)
         if watch is not None:
             model.curves["Held-out accuracy"] = fit.history["score"][:, number]
         model.epoch_seconds = fit.epoch_seconds * members
@@ -184,10 +183,8 @@ def _streamed(shared: Any, samples: Any, block: Rows) -> Iterator[tuple[Any, Row
         rows = {name: column[:, step, None] for name, column in block.items()}
         needed = np.stack([rows["first"], rows["second"]])
         first, second = np.arange(needed.size).reshape(needed.shape)
-        yield (
-            shared | {"samples": samples[needed.ravel()]},
-            rows | {"first": first, "second": second},
-        )
+        data = shared | {"samples": samples[needed.ravel()]}
+        yield data, rows | {"first": first, "second": second}
 
 
 @partial(jax.jit, static_argnums=0)

@@ -52,12 +52,8 @@ def trial(experiment: Experiment, seed: int) -> Trial:
 
 def evaluate(experiment: Experiment, model: Trained, trials: Sequence[Trial]) -> Evaluation:
     """What to say about a model. The scores are those of `trials`, on their held-out tools."""
-    config, dataset, job, task = (
-        model.spec.config,
-        experiment.dataset,
-        experiment.job,
-        task_of(model.spec),
-    )
+    config, task = model.spec.config, task_of(model.spec)
+    dataset, job = experiment.dataset, experiment.job
 
     def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
         if not frames:

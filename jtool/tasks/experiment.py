@@ -78,14 +78,13 @@ class Experiment:
 
     def folds(self) -> list["Experiment"]:
         """The same with groups of the training tools held out in turn; none for a single tool."""
-        tools, spec = self.split.train, self.job.spec
+        tools, folds = self.split.train, []
         count = min(_FOLDS, len(tools))
-        splits = [
-            split_tools(self.dataset, tools, tools[i::count]) for i in range(count) if count > 1
-        ]
-        jobs = (make_job(spec, self.dataset, self.table, split.test) for split in splits)
-        pairs = zip(splits, jobs, strict=True)
-        return [replace(self, split=s, job=replace(job, start=self.job.start)) for s, job in pairs]
+        for i in range(count if count > 1 else 0):
+            split = split_tools(self.dataset, tools, tools[i::count])
+            job = make_job(self.job.spec, self.dataset, self.table, split.test)
+            folds.append(replace(self, split=split, job=replace(job, start=self.job.start)))
+        return folds
 
     def with_config(self, config: Config) -> "Experiment":
         """The same split and features under other settings."""

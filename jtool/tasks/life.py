@@ -58,9 +58,8 @@ class Life(RegressionTask):
         self, model: Regression, state: Running, cut: CutInput, sound: Any
     ) -> tuple[Running, Prediction]:
         state, prediction = super().update(model, state, cut, sound)
-        safe, _ = interval(
-            model.tracker, prediction["rul_pred"], 1 - 2 * self.config.inference.risk
-        )
+        coverage = 1 - 2 * self.config.inference.risk
+        safe, _ = interval(model.tracker, prediction["rul_pred"], coverage)
         return state, prediction | {"change_within": safe.astype(np.int32)}
 
     def readable(self, predictions: pl.DataFrame) -> pl.DataFrame:

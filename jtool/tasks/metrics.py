@@ -1,10 +1,8 @@
 """Scores of predictions against true values."""
 
-from typing import Any
-
 import numpy as np
 
-Scores = dict[str, Any]
+from jtool.tasks.protocol import Scores
 
 
 def regression_scores(

@@ -41,9 +41,7 @@ def unlabeled_rows(config: Config, examples: Examples) -> np.ndarray:
             raise JtoolError(f"pretrain.tools: {unknown('unlabeled tool', name, tools)}")
     if not names:
         log.warning("pre-training is skipped: no unlabeled tool has two cuts or more")
-    return np.flatnonzero(
-        np.isin(np.arange(len(examples.cuts)), [r for n in names for r in tools[n]])
-    )
+    return np.unique(np.array([row for name in names for row in tools[name]], int))
 
 
 def series(examples: Examples) -> dict[str, np.ndarray]:

@@ -43,11 +43,8 @@ def fit_regressions(
     job: Job, target: Target, seeds: Sequence[int], watch: Watch | None
 ) -> list[Trained]:
     """A model for each seed. `watch` sees the models after each epoch, before any calibration."""
-    settings, scaling, table = (
-        job.spec.config.inference,
-        job.spec.config.features.scaling,
-        job.table,
-    )
+    config, table = job.spec.config, job.table
+    settings, scaling = config.inference, config.features.scaling
     scaler = fit_scaler(table.values[np.isfinite(np.fmax(target.y, target.at_least))], scaling)
     examples = Examples(scale(scaler, table.values, scaling), table.tools, table.cuts, *target[:2])
     tools = list(examples.take(examples.labelled).by_tool())

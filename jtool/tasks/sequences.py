@@ -66,20 +66,19 @@ def recent_rows(tools: np.ndarray, steps: int) -> np.ndarray:
 
 def build_sequences(job: Job, x: np.ndarray, classes: np.ndarray) -> Sequences:
     """From the scaled rows `x` of the job's table and their classes, which are -1 if unknown."""
-    if job.spec.config.state.input == "windows" and job.dataset.cuts:
+    settings = job.spec.config.state
+    if settings.input == "windows" and job.dataset.cuts:
         return _from_windows(job, classes)
     rows = np.flatnonzero(classes >= 0)
-    earlier = recent_rows(job.table.tools, job.spec.config.state.steps)[rows]
-    ranks = np.array([STATES.index(name) for name in job.spec.config.state.classes])[classes[rows]]
+    earlier = recent_rows(job.table.tools, settings.steps)[rows]
+    ranks = np.array([STATES.index(name) for name in settings.classes])[classes[rows]]
     return Sequences(
         spec=_resolved(job.spec, _TABLE_WIDTH, input="features"),
         samples=x[earlier],
         classes=classes[rows],
         summary=x[rows],
         history=rows - earlier[:, 0] + 1,
-        encoding=Encoding(
-            votes=fit_votes(x[earlier], ranks) if job.spec.config.state.votes else None
-        ),
+        encoding=Encoding(votes=fit_votes(x[earlier], ranks) if settings.votes else None),
     )
 
 

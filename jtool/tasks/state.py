@@ -26,7 +26,7 @@ from jtool.tasks.state_fit import Classification, fit_classifications, summary
 
 
 class Recent(NamedTuple):
-    """What a tool's earlier cuts left."""
+    """What is remembered of a tool's earlier cuts."""
 
     started: Any
     features: Any  # [step, sensor, feature], scaled
@@ -128,6 +128,5 @@ class State:
                 chances = of(recent)[0]
         if model.trees is None:
             return chances
-        return (
-            model.share * apply_trees(model.trees, summary(recent))[0] + (1 - model.share) * chances
-        )
+        by_trees = apply_trees(model.trees, summary(recent))[0]
+        return model.share * by_trees + (1 - model.share) * chances

@@ -22,7 +22,7 @@ class Tracker(NamedTuple):
 
 
 class Running(NamedTuple):
-    """What a tool's earlier cuts left. It is all zeros for a new tool."""
+    """What is remembered of a tool's earlier cuts. It is all zeros for a new tool."""
 
     total: Any
     weight: Any

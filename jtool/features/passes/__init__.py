@@ -83,9 +83,6 @@ def _with_margins(edges: list[tuple[int, int]], samples: int) -> np.ndarray:
     starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
     margins = (_MARGIN * (stops - starts)).astype(np.int64)
     middles = (stops[:-1] + starts[1:]) // 2
-    return np.column_stack(
-        [
-            np.maximum(starts - margins, np.r_[0, middles]),
-            np.minimum(stops + margins, np.r_[middles, samples]),
-        ]
-    )
+    earliest, latest = np.r_[0, middles], np.r_[middles, samples]
+    starts, stops = np.maximum(starts - margins, earliest), np.minimum(stops + margins, latest)
+    return np.column_stack([starts, stops])
