@@ -136,6 +136,16 @@ def test_passes_that_disagree_with_the_labels_stop_all_but_inspect(root, cuts):
     assert cuts_of(open_dataset(root)) == {"T1": [1, 2, 3]}
 
 
+def test_a_recording_is_split_and_named_as_a_runs_were(root, tmp_path_factory):
+    marked = pl.DataFrame({"M3": 5 * (NUMBER > 0)} | SIGNALS)
+    marked.write_parquet(root / "T1.parquet")
+    say(root, 'cutting_column = "M3"')
+    marked.write_parquet((new := tmp_path_factory.mktemp("new")) / "T7.parquet")
+    for path in (new, new / "T7.parquet"):
+        dataset = open_dataset(path, earlier=open_dataset(root).reading)
+        assert (dataset.tools, spans_of(dataset)) == (("T7",), SPANS)
+
+
 def test_a_numbered_file_with_many_passes_is_asked_about(root):
     save(root / "T1/rec_001.csv", {name: np.tile(row, 2) for name, row in SIGNALS.items()})
     (root / "wear.csv").unlink()

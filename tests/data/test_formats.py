@@ -110,6 +110,14 @@ def test_channels_of_different_lengths_must_be_picked(tmp_path):
     assert cut(tmp_path / "1.mat", "Fx", "Fy").read().values.shape == (2, 40)
 
 
+def test_a_matlab_file_of_version_4_is_read_unless_it_is_cut_short(tmp_path):
+    scipy.io.savemat(path := tmp_path / "1.mat", COLUMNS, format="4")
+    np.testing.assert_array_equal(cut(path).read().values, VALUES)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(JtoolError, match=r"1\.mat: "):
+        cut(path).read()
+
+
 def test_segments_with_other_channels_are_refused(tmp_path):
     WRITERS["1.lvm"](path := tmp_path / "1.lvm", COLUMNS, 100)
     path.write_text(path.read_text().replace("Fx\tFy", "Fy\tFx", 1))

@@ -9,7 +9,7 @@ from jtool.data.layouts import open_dataset
 from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.report.inspection import describe
-from tests.data.lab import cuts_of, offered, save, say, signals, write_lab
+from tests.data.lab import WEAR, cuts_of, offered, save, say, signals, write_lab
 
 CLEAN = {tool: [1, 2, 3] for tool in ("tool1", "tool2", "tool3")}
 
@@ -83,6 +83,13 @@ def test_each_line_that_an_error_offers_gives_its_reading(lab, names, readings):
 def test_tools_with_a_word_like_air_need_no_labels(tmp_path):
     add(tmp_path, "air_cooled1/cut1.csv", "air_cooled2/cut1.csv")
     assert open_dataset(tmp_path).tools == ("air_cooled1", "air_cooled2")
+
+
+def test_wear_that_is_doubted_is_named(lab, caplog):
+    save(lab / "wear.csv", WEAR | {"wear_mm": [0.1, 2, 0.3, 0.1, 0.2, 3]})
+    open_dataset(lab, wear_limit=0.5)
+    assert "contradicted wear: tool1 cut 2: 2 mm" in caplog.text
+    assert "jumping wear: tool2 cut 3" in caplog.text
 
 
 def test_tools_are_labelled_by_one_measure(lab):
