@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import jax
@@ -18,6 +19,12 @@ T = TypeVar("T")
 def on_gpu() -> bool:
     """Whether JAX, which chooses the device for both sides, has a GPU."""
     return jax.default_backend() == "gpu"
+
+
+def has_bfloat16_units() -> bool:
+    """False only on a CPU that is known to lack them."""
+    flags = Path("/proc/cpuinfo")
+    return on_gpu() or not flags.exists() or b"bf16" in flags.read_bytes()
 
 
 @functools.cache

@@ -15,11 +15,10 @@ import numpy as np
 import optax
 
 from benchmarks.case import Case, Side
-from benchmarks.device import cuda_graph, on_gpu, synchronize, torch_device
+from benchmarks.device import cuda_graph, has_bfloat16_units, on_gpu, synchronize, torch_device
+from jtool import _cpu
 from jtool.graphs import dense_graphs
 from jtool.models import PognnGru, Regressor, SageEncoder
-from jtool.nn.products import has_bfloat16_units
-from jtool.training.heaps import InSmallHeaps
 from jtool.training.steps import TrainState, adam, make_step, scan_steps
 
 LEARNING_RATE = 1e-3
@@ -118,7 +117,7 @@ def jtool_side(work: Work) -> Side:
     loss = optax.softmax_cross_entropy_with_integer_labels if work.pognn else optax.squared_error
     optimizer = adam(LEARNING_RATE, work.weight_decay)
     step = make_step(work.flax_model(), optimizer, lambda *pair: loss(*pair).mean())
-    steps = InSmallHeaps(partial(scan_steps, step), donate_argnums=0)
+    steps = _cpu.jit(partial(scan_steps, step), donate_argnums=0)
     params, batch_stats = jax.tree.map(jnp.array, (initial["params"], initial["batch_stats"]))
     state = TrainState(params, batch_stats, jax.jit(optimizer.init)(params), jax.random.key(0))
 

@@ -5,11 +5,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jtool import _cpu
+from jtool._cpu.features import groups_to_stack
 from jtool.features.moments import Moments
 from jtool.features.names import NAMES
 from jtool.features.numerics import ratio, root
 
-_FUSED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
 _FREQUENCIES = ("spectral_centroid", "frequency_deviation", "fourth_moment_frequency")
 
 
@@ -17,10 +18,10 @@ def describe(m: Moments, length: int | Array) -> Array:
     """Features `[row, 30]` of signals of `length` samples, at a sample rate of 1."""
     lines = jnp.asarray(length // 2 + 1, m.mean.dtype)
     columns = _temporal(m) | _spectral(m, lines)
-    groups = [NAMES[first : first + _FUSED] for first in range(0, len(NAMES), _FUSED)]
-    stacks = [jnp.stack([columns[name] for name in group]) for group in groups]
+    features = [columns[name] for name in NAMES]
+    groups = groups_to_stack(features) if _cpu.enabled() else [features]
     missing = jnp.isnan(m.mean)[None]  # XLA's extremes skip a NaN
-    return jnp.vstack([jnp.where(missing, jnp.nan, stack) for stack in stacks]).T
+    return jnp.vstack([jnp.where(missing, jnp.nan, jnp.stack(group)) for group in groups]).T
 
 
 def in_hertz(features: Array, sample_rate: ArrayLike) -> Array:

@@ -30,16 +30,10 @@ class Moments(NamedTuple):
     # The means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴, for d = f − centroid and e = s / level − 1.
     spectrum: Array
 
-    @classmethod
-    def unstack(cls, stack: Array) -> "Moments":
-        """The inverse of `jnp.vstack`."""
-        mean, high, low, unit, level, centroid = (stack[i] for i in (0, 1, 2, 3, 9, 10))
-        return cls(mean, high, low, unit, stack[4:9], level, centroid, stack[11:])
 
-
-def plain_sums(terms: Terms, x: Array, start: int = 0) -> Array:
-    """The sums as they are defined, over the columns from `start` on."""
-    return jnp.stack([term.sum(1) for term in terms(x[:, start:], _columns(x)[:, start:])])
+def plain_sums(terms: Terms, x: Array) -> Array:
+    """Each term's sum over the columns."""
+    return jnp.stack([term.sum(1) for term in terms(x, _columns(x))])
 
 
 def moments(
@@ -74,7 +68,7 @@ def moments(
         size, square = within(jnp.abs(x), column, samples), z * z
         return square, square * z, square * square, size, root(size)
 
-    lines = _magnitude(dft[:, 1:], gain / n)
+    lines = jnp.abs(dft[:, 1:]) * (gain / n)
     lines = within(lines, _columns(lines), samples // 2)
 
     def over_spectrum(terms: Callable[[Array, Array, Array], Sequence[Array]]) -> Array:
@@ -98,11 +92,6 @@ def moments(
     signal = sums(signal_terms, x) / n
     spectrum = over_spectrum(spectrum_terms)
     return Moments(mean[:, 0], high, low, unit, signal, level, centroid, spectrum)
-
-
-def _magnitude(lines: Array, gain: Array) -> Array:
-    """Scaled before it is squared; the complex `abs` is as safe, and several times slower."""
-    return root((lines.real * gain) ** 2 + (lines.imag * gain) ** 2)
 
 
 def _columns(x: Array) -> Array:

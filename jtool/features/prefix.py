@@ -8,7 +8,7 @@ sides that FFT is a two-dimensional one (Good and Thomas), whose short rows stay
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 
 import jax
@@ -16,10 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jtool.features import cpu
+from jtool import _cpu
+from jtool._cpu.features import strip_sums
+from jtool._cpu.lanes import Keep, map_blocks
 from jtool.features.formulas import describe, in_hertz
-from jtool.features.moments import Moments, Sums, moments
-from jtool.lanes import Keep
+from jtool.features.moments import Moments, moments
 
 LONGEST = 2**26  # samples; `_places` is exact up to here
 _TAPS = np.arange(-3, 5)  # the lines that are summed, counted from the one below
@@ -48,18 +49,21 @@ def extract_prefix(x: Array, length: Array, sample_rate: Array) -> Array:
     below, fraction = _places(jnp.arange(x.shape[1] // 2 + 1, dtype=jnp.int32), size, length)
     weights = _window(fraction)
 
-    def of_row(row: Array, keep: Keep, sums: Sums) -> Moments:
-        def transform(z: Array) -> Array:
-            grid = keep(jnp.fft.rfft2(keep(_runs(z[0], sample)[..., 0] * gain))).ravel()
-            real, imaginary = (_runs(part, cell)[:, 0] for part in (grid.real, grid.imag))
-            fine = keep(lax.complex(real, imaginary * sign))
-            near = _runs(fine, below, len(_TAPS))
-            # As a complex sum, it is one kernel with the gather and the products.
-            return keep(lax.complex(near.real * weights, near.imag * weights).sum(1))[None]
+    def spectrum(z: Array, keep: Keep = lambda value: value) -> Array:
+        grid = keep(jnp.fft.rfft2(keep(_runs(z, sample)[..., 0] * gain))).ravel()
+        real, imaginary = (_runs(part, cell)[:, 0] for part in (grid.real, grid.imag))
+        fine = keep(lax.complex(real, imaginary * sign))
+        return keep((_runs(fine, below, len(_TAPS)) * weights).sum(1))
 
-        return moments(row, length, transform=transform, sums=sums)
+    def of_row(row: Array, keep: Keep) -> Moments:
+        sums = partial(strip_sums, keep)
+        return moments(row, length, transform=lambda z: spectrum(z[0], keep)[None], sums=sums)
 
-    return in_hertz(describe(cpu.moments_by_blocks(of_row, x, 1), length), sample_rate)
+    if _cpu.enabled():
+        found = map_blocks(of_row, x, most=1)
+    else:
+        found = moments(x, length, transform=jax.vmap(spectrum))
+    return in_hertz(describe(found, length), sample_rate)
 
 
 def _grid(length: int) -> tuple[int, int]:

@@ -42,13 +42,15 @@ class DenseGraphs(struct.PyTreeNode):
     """A batch of graphs with the same number of node slots each. A mask of None hides nothing.
 
     A slot outside `node_mask` is empty and has no edges. A graph outside `graph_mask` is padding:
-    it counts in no batch statistic, and its row of a model's output means nothing.
+    it counts in no batch statistic, and its row of a model's output means nothing. `globals`
+    holds what belongs to a whole graph, such as a cut's conditions. Layers pass it on unchanged.
     """
 
     nodes: Float[Array, "graph node feature"]
     adjacency: Float[Array, "graph target source"] | SharedAdjacency
     node_mask: Bool[Array, "graph node"] | None = None
     graph_mask: Bool[Array, " graph"] | None = None
+    globals: Float[Array, "graph ..."] | None = None
 
     @property
     def weights(self) -> Float[Array, "graph target source"]:
@@ -84,12 +86,19 @@ Graphs: TypeAlias = jraph.GraphsTuple | DenseGraphs
 
 
 def dense_graphs(
-    nodes: ArrayLike, adjacency: ArrayLike | None = None, graph_mask: ArrayLike | None = None
+    nodes: ArrayLike,
+    adjacency: ArrayLike | None = None,
+    graph_mask: ArrayLike | None = None,
+    globals: ArrayLike | None = None,
 ) -> DenseGraphs:
     """Graphs from `[graph, node, feature]` values, in the form that models run fastest on.
 
     `adjacency` is None for complete graphs, one `[target, source]` matrix for all graphs (it must
-    not be traced), or a `[graph, target, source]` array.
+    not be traced), or a `[graph, target, source]` array. `graph_mask` is False for padding, and
+    `globals` has a row for each graph.
+
+    >>> dense_graphs(jnp.ones((16, 7, 30))).weights.shape
+    (16, 7, 7)
     """
     nodes = jnp.asarray(nodes)
     if nodes.ndim != 3:
@@ -99,27 +108,33 @@ def dense_graphs(
     mask = None if graph_mask is None else jnp.asarray(graph_mask, bool)
     if mask is not None and mask.shape != (count,):
         raise JtoolError(f"the mask of {count} graphs must have shape {(count,)}, not {mask.shape}")
+    globals = _checked_globals(None if globals is None else jnp.asarray(globals), count)
     if adjacency is None:
-        return DenseGraphs(nodes, SharedAdjacency.complete(size), graph_mask=mask)
+        return DenseGraphs(nodes, SharedAdjacency.complete(size), None, mask, globals)
     shape = np.shape(adjacency)
     if shape == (count, size, size):
-        return DenseGraphs(nodes, jnp.asarray(adjacency, nodes.dtype), graph_mask=mask)
+        return DenseGraphs(nodes, jnp.asarray(adjacency, nodes.dtype), None, mask, globals)
     if shape != (size, size):
         expected = f"{(size, size)} or {(count, size, size)}"
         raise JtoolError(f"the adjacency must have shape {expected}, not {shape}")
     shared = SharedAdjacency.of(adjacency)
     if not np.all(np.isfinite(shared.matrix) & (shared.matrix >= 0)):
         raise JtoolError("edge weights must be finite and not negative")
-    return DenseGraphs(nodes, shared, graph_mask=mask)
+    return DenseGraphs(nodes, shared, None, mask, globals)
 
 
-def sensor_graphs(nodes: ArrayLike, adjacency: ArrayLike | None = None) -> jraph.GraphsTuple:
+def sensor_graphs(
+    nodes: ArrayLike, adjacency: ArrayLike | None = None, globals: ArrayLike | None = None
+) -> jraph.GraphsTuple:
     """The graphs of `dense_graphs` as an unpadded GraphsTuple with `[edge, 1]` weights.
 
     With an adjacency per graph the number of edges depends on its values, so this cannot be
     jitted: use `to_graphs_tuple(dense_graphs(...))` there.
+
+    >>> sensor_graphs(jnp.ones((2, 3, 30))).n_edge.tolist()
+    [6, 6]
     """
-    dense = dense_graphs(nodes, adjacency)
+    dense = dense_graphs(nodes, adjacency, globals=globals)
     count, size, features = dense.nodes.shape
     edges = dense.adjacency
     matrix = edges.matrix if isinstance(edges, SharedAdjacency) else np.asarray(edges)
@@ -130,14 +145,18 @@ def sensor_graphs(nodes: ArrayLike, adjacency: ArrayLike | None = None) -> jraph
         edges=jnp.asarray(weights[graph, target, source, None], dense.nodes.dtype),
         senders=jnp.asarray(graph * size + source),
         receivers=jnp.asarray(graph * size + target),
-        globals=None,
+        globals=dense.globals,
         n_node=jnp.full(count, size),
         n_edge=jnp.asarray(np.bincount(graph, minlength=count)),
     )
 
 
 def to_graphs_tuple(dense: DenseGraphs) -> jraph.GraphsTuple:
-    """The same graphs, padded as by `jraph.pad_with_graphs` to one graph more. Can be jitted."""
+    """The same graphs, padded as by `jraph.pad_with_graphs` to one graph more. Can be jitted.
+
+    >>> to_graphs_tuple(dense_graphs(jnp.ones((2, 3, 30)))).n_node.tolist()
+    [3, 3, 1]
+    """
     count, size, features = dense.nodes.shape
     real = dense.real
     joined = (dense.weights != 0) & real[:, :, None] & real[:, None, :]
@@ -158,7 +177,7 @@ def to_graphs_tuple(dense: DenseGraphs) -> jraph.GraphsTuple:
         edges=dense.weights.at[graph, target, source].get(mode="fill", fill_value=0)[:, None],
         senders=ends(source),
         receivers=ends(target),
-        globals=None,
+        globals=jax.tree.map(lambda a: jnp.insert(a, count, 0, axis=0), _real_globals(dense)),
         n_node=counts(real.sum(1), node_room),
         n_edge=counts(joined.sum((1, 2)), edge_room),
     )
@@ -169,6 +188,9 @@ def to_dense(graph: jraph.GraphsTuple, max_nodes: int | None = None) -> DenseGra
 
     `graph.edges` is None or one weight per edge; the weights of repeated edges add up. Under `jit`
     `max_nodes` must be given, and a real graph with more nodes than that becomes NaN.
+
+    >>> to_dense(sensor_graphs(jnp.ones((2, 3, 30))), max_nodes=4).nodes.shape
+    (2, 4, 30)
     """
     graph = jax.tree.map(jnp.asarray, graph)
     nodes = graph.nodes.astype(jnp.promote_types(graph.nodes.dtype, jnp.float32))
@@ -196,11 +218,17 @@ def to_dense(graph: jraph.GraphsTuple, max_nodes: int | None = None) -> DenseGra
     adjacency = adjacency.at[owner, receivers - first[owner], senders - first[owner]].add(
         weights.ravel().astype(nodes.dtype), mode="drop"
     )
-    return DenseGraphs(blocks, adjacency, node_mask, graph_mask)
+    return DenseGraphs(
+        blocks, adjacency, node_mask, graph_mask, _checked_globals(graph.globals, count)
+    )
 
 
 def as_dense(graphs: Graphs, max_nodes: int | None = None) -> DenseGraphs:
-    """What a model computes on: dense blocks in which padding and empty slots hold zeros."""
+    """Either kind of graphs as dense blocks in which padding and empty slots hold zeros.
+
+    >>> as_dense(dense_graphs(jnp.ones((2, 1, 1)), graph_mask=[True, False])).nodes.tolist()
+    [[[1.0]], [[0.0]]]
+    """
     dense = graphs if isinstance(graphs, DenseGraphs) else to_dense(graphs, max_nodes)
     if dense.node_mask is None and dense.graph_mask is None:
         return dense
@@ -208,7 +236,20 @@ def as_dense(graphs: Graphs, max_nodes: int | None = None) -> DenseGraphs:
     if dense.node_mask is not None or not isinstance(adjacency, SharedAdjacency):
         adjacency = jnp.where(real[:, :, None] & real[:, None, :], dense.weights, 0)
     nodes = jnp.where(real[..., None], dense.nodes, 0)
-    return DenseGraphs(nodes, adjacency, dense.node_mask, dense.graph_mask)
+    return dense.replace(nodes=nodes, adjacency=adjacency, globals=_real_globals(dense))
+
+
+def _checked_globals(values: Array | None, count: int) -> Array | None:
+    for shape in map(np.shape, jax.tree.leaves(values)):
+        if shape[:1] != (count,):
+            raise JtoolError(f"globals need a row for each of {count} graphs, not shape {shape}")
+    return values
+
+
+def _real_globals(dense: DenseGraphs) -> Array | None:
+    """The globals, with zeros for padding. A GraphsTuple's may be a tree of arrays."""
+    keep = jax.vmap(lambda real, row: jnp.where(real, row, jnp.zeros_like(row)))
+    return jax.tree.map(lambda values: keep(dense.real.any(1), values), dense.globals)
 
 
 def _real_graphs(nodes: Array, n_node: Array, senders: Array, receivers: Array) -> Array:

@@ -13,15 +13,13 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from jtool.backend import apart, on_cpu
+from jtool import _cpu
+from jtool._cpu.distances import loop_with_stored_terms, sums_by_blocks
+from jtool._cpu.switch import unfused
 from jtool.errors import JtoolError
-from jtool.lanes import Keep, map_blocks
 
 SHRINKAGE = 0.5
 MIN_SHRINKAGE = 1e-3  # below it, float32 no longer tells the distances apart
-BLOCK_VALUES = 2**17  # windows of this many values in all stay in a core's cache
-STRIPS = 16
-FEW = 16  # up to so many rows, XLA's CPU matrix product is slower than a product per row
 
 Pairs = Float[Array, "*batch sensor sensor"]
 Columns = Float[Array, "sensor sensor window"]
@@ -42,6 +40,9 @@ def sensor_distances(windows: ArrayLike, *, shrinkage: float = SHRINKAGE) -> Dis
     Mahalanobis distance is taken under `(1 − shrinkage) S + shrinkage · tr(S) / (n − 1) · I`,
     where `S` is the covariance of the window's `n` nodes, which has `n − 1` directions. Under `S`
     itself all nodes would lie equally far apart.
+
+    >>> print(sensor_distances(jnp.array([[0.0, 0.0], [3.0, 4.0]])).euclidean[0, 1].round(3))
+    5.0
     """
     found = distances_by_window(windows, shrinkage)
     return Distances(*(windows_first(pairs, np.shape(windows)[:-2]) for pairs in found))
@@ -70,7 +71,8 @@ def distances_by_window(windows: ArrayLike, shrinkage: float) -> Distances:
 
 def windows_first(pairs: Columns, batch: tuple[int, ...]) -> Pairs:
     """`[sensor, sensor, window]` under the windows' own leading axes."""
-    return apart(lambda: jnp.moveaxis(pairs, -1, 0)).reshape(*batch, *pairs.shape[:2])
+    move = partial(jnp.moveaxis, pairs, -1, 0)
+    return (unfused(move) if _cpu.enabled() else move()).reshape(*batch, *pairs.shape[:2])
 
 
 def reciprocal(x: Array) -> Array:
@@ -80,45 +82,14 @@ def reciprocal(x: Array) -> Array:
 
 def _moments(x: Float[Array, "window sensor value"]) -> tuple[Array, Columns]:
     """The sensors' means and covariances, in one pass over the data."""
-    count, sensors, values = x.shape
     shift = x[..., :16].mean(-1, keepdims=True)  # near enough to the mean that nothing cancels
-    products, most = _matrix_product, BLOCK_VALUES // (sensors * values)
-    if not on_cpu():
-        most = count
-    elif sensors <= FEW and values >= STRIPS**2 and values % STRIPS == 0:
-        products, most = _strip_products, 4 * most
-    elif sensors <= FEW:
-        products = _row_products
-
-    def sums(block: tuple[Array, Array], keep: Keep) -> Array:
-        return products(keep(block[0] - block[1]), keep).T
-
-    rest, squares = jnp.split(map_blocks(sums, (x, shift), most) / values, [sensors])
-    if len(squares) < sensors**2:
-        p, q = np.indices((sensors, sensors))
-        squares = squares[np.cumsum([0, *range(sensors, 1, -1)])[abs(p - q)] + np.minimum(p, q)]
-    return shift[..., 0].T + rest, squares.reshape(sensors, sensors, count) - _outer(rest)
+    totals, products = sums_by_blocks(_sums, x, shift) if _cpu.enabled() else _sums(x - shift)
+    rest = totals / x.shape[2]
+    return shift[..., 0].T + rest, products / x.shape[2] - _outer(rest)
 
 
-# Each of these gives `[window, value]`: the sums of z, and then those of its products.
-
-
-def _matrix_product(z: Array, keep: Keep) -> Array:
-    gram = keep(jnp.matmul(z, z.mT, precision="highest"))
-    return jnp.concatenate([z.sum(-1), gram.reshape(len(z), z.shape[1] ** 2)], 1)
-
-
-def _row_products(z: Array, keep: Keep) -> Array:
-    rows = [keep(jnp.einsum("wsv,wv->ws", z, z[:, row])) for row in range(z.shape[1])]
-    return jnp.concatenate([z.sum(-1), *rows], 1)
-
-
-def _strip_products(z: Array, keep: Keep) -> Array:
-    """The diagonals of one triangle, folded elementwise onto a strip before they are summed."""
-    sensors = z.shape[1]
-    strips = jnp.split(z, STRIPS, axis=-1)
-    diagonals = [sum(z[:, : sensors - gap] * z[:, gap:] for z in strips) for gap in range(sensors)]
-    return keep(jnp.concatenate([sum(strips), *diagonals], axis=1)).sum(-1)
+def _sums(z: Float[Array, "window sensor value"]) -> tuple[Array, Columns]:
+    return z.sum(-1).T, jnp.einsum("wpv,wqv->pqw", z, z, precision="highest")
 
 
 def _mean_squared_gaps(mean: Array, covariance: Columns) -> Columns:
@@ -143,17 +114,18 @@ def _whiten(squared: Columns, shrinkage: float) -> Columns:
     inner = (row[:, None] + row[None] - row.mean(0)[None, None] - squared) / 2
     odds = (1 - shrinkage) / shrinkage
 
-    def term(inner: Columns, node: Array | int) -> Array:
-        column = inner[node]
+    def term(state: tuple[Columns, Columns], node: Array | int) -> Array:
+        column = state[1][node]
         return column * jnp.sqrt(odds / (1 + odds * column[node]))[None]
 
-    # The next term is carried, since XLA would otherwise compute it anew for every pair.
-    def take_in(node: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        squared, inner, current = state
-        inner -= _outer(current)
-        return squared - _gaps(current) ** 2, inner, term(inner, (node + 1) % sensors)
+    def take_in(state: tuple[Columns, Columns], term: Array) -> tuple[Columns, Columns]:
+        return state[0] - _gaps(term) ** 2, state[1] - _outer(term)
 
-    squared, *_ = jax.lax.fori_loop(0, sensors, take_in, (squared, inner, term(inner, 0)))
+    start = squared, inner
+    if _cpu.enabled():
+        squared, _ = loop_with_stored_terms(sensors, term, take_in, start)
+    else:
+        squared, _ = jax.lax.fori_loop(0, sensors, lambda i, s: take_in(s, term(s, i)), start)
     return jnp.maximum(squared, 0) * ((sensors - 1) / shrinkage)
 
 

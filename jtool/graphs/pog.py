@@ -44,7 +44,12 @@ class Thresholds(NamedTuple):
 def fit_thresholds(
     windows: ArrayLike, *, quantiles: Sequence[float] = QUANTILES, shrinkage: float = SHRINKAGE
 ) -> Thresholds:
-    """A base graph per quantile of the finite distances in `windows`: give training tools only."""
+    """One threshold per quantile of the finite distances in `windows`. Give training tools only.
+
+    >>> windows = np.random.default_rng(0).random((20, 4, 64))
+    >>> fit_thresholds(windows, quantiles=[0.3, 0.6]).cosine.shape
+    (2,)
+    """
     if len(quantiles) == 0 or not all(0 <= quantile <= 1 for quantile in quantiles):
         raise JtoolError(f"quantiles must be one or more numbers from 0 to 1, not {quantiles}")
     if np.size(windows) == 0:
@@ -76,6 +81,10 @@ def pog_adjacency(
     In "dg" and "sg" a weight is the share of Mahalanobis or cosine base graphs that have the edge.
     "pog" keeps the edges with `√(DG · SG) ≥ level`, so none that only one of them has, and weights
     them `exp(−d² / 2ξ²)`: `d` is Euclidean distance and `ξ` its mean over the window's edges.
+
+    >>> windows = np.random.default_rng(0).random((20, 4, 64))
+    >>> pog_adjacency(windows, fit_thresholds(windows)).shape
+    (20, 4, 4)
     """
     if kind not in KINDS:
         raise unknown("graph kind", kind, KINDS)
@@ -104,7 +113,12 @@ def pog_graphs(
     level: float = LEVEL,
     shrinkage: float = SHRINKAGE,
 ) -> jraph.GraphsTuple:
-    """The graphs of `pog_adjacency`, one per window in row-major order, then a padding graph."""
+    """The graphs of `pog_adjacency`, one per window in row-major order, then a padding graph.
+
+    >>> windows = np.random.default_rng(0).random((3, 4, 64))
+    >>> pog_graphs(windows, fit_thresholds(windows)).n_node.tolist()
+    [4, 4, 4, 1]
+    """
     adjacency = pog_adjacency(windows, thresholds, kind=kind, level=level, shrinkage=shrinkage)
     nodes = jnp.asarray(windows).reshape(-1, *np.shape(windows)[-2:])
     return to_graphs_tuple(dense_graphs(nodes, adjacency.reshape(-1, *adjacency.shape[-2:])))

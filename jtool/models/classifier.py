@@ -23,6 +23,11 @@ class SequenceClassifier(nn.Module):
     with "none", the flattened nodes; with an import path, that encoder's output.
     The temporal part, of `gru` units, joins a sample's rows, and two dense layers read the result.
     `max_nodes` is the size of the largest graph, needed only for a GraphsTuple under `jit`.
+
+    >>> from jtool.graphs import dense_graphs
+    >>> model, graphs = SequenceClassifier(8, 4, 4, steps=2), dense_graphs(jnp.ones((4, 3, 5)))
+    >>> model.init_with_output(jax.random.key(0), graphs, train=False)[0].shape
+    (2, 3)
     """
 
     width: int = 1024

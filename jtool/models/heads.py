@@ -12,7 +12,12 @@ from jtool.nn import Linear
 
 
 class Head(nn.Module):
-    """Dense layer, ReLU, dropout, dense layer. The last is tiny and always runs in float32."""
+    """Dense layer, ReLU, dropout, dense layer. The last is tiny and always runs in float32.
+
+    >>> import jax
+    >>> Head(8, 3).init_with_output(jax.random.key(0), jnp.ones((2, 5)), train=False)[0].shape
+    (2, 3)
+    """
 
     hidden: int
     outputs: int
@@ -30,6 +35,13 @@ class Regressor(nn.Module):
     """One number per graph. Its variables lie under "encoder" and "head".
 
     With `with_embedding` it returns a pair: the numbers, and the encoder's output.
+
+    >>> import jax
+    >>> from jtool.graphs import dense_graphs
+    >>> from jtool.models import SageEncoder
+    >>> model, graphs = Regressor(SageEncoder(8), hidden=4), dense_graphs(jnp.ones((2, 3, 5)))
+    >>> model.init_with_output(jax.random.key(0), graphs, train=False)[0].shape
+    (2,)
     """
 
     encoder: nn.Module

@@ -3,9 +3,8 @@
 from jtool.nn.contraction import EdgePool
 from jtool.nn.convolution import ChebConv, SageConv
 from jtool.nn.linear import Linear
-from jtool.nn.mixing import mean_readout, sum_readout
 from jtool.nn.normalization import MaskedBatchNorm
-from jtool.nn.pooling import SagPool, TopKPool
+from jtool.nn.pooling import SagPool, TopKPool, mean_readout, sum_readout
 from jtool.nn.recurrent import GruStates, LstmStates
 
 __all__ = [

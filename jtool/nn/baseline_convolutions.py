@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from jtool.graphs import DenseGraphs
 from jtool.nn.convolution import ChebConv
 from jtool.nn.linear import Linear, uniform
-from jtool.nn.products import mix, project_sum
+from jtool.nn.products import mix, project
 
 
 class GcnConv(nn.Module):
@@ -29,11 +29,14 @@ class GcnConv(nn.Module):
         weights = jnp.where(_loops(graphs) & (graphs.weights == 0), 1, graphs.weights)
         scale = lax.rsqrt(weights.sum(-1))
         x = mix(scale[:, :, None] * weights * scale[:, None, :], x)
-        return project_sum([(x, kernel, graphs.node_mask)], bias, self.product_dtype)
+        return project(x, kernel, self.product_dtype, graphs.node_mask) + bias[None, None]
 
 
 class GatConv(nn.Module):
-    """Graph attention with one head, over a node and its sources. Edge weights play no part."""
+    """Graph attention with one head: `Σⱼ softmaxⱼ(leaky_relu(hᵢ·target + hⱼ·source)) hⱼ + bias`.
+
+    `h = x @ kernel`, and `j` runs over node `i` and its sources. Edge weights play no part.
+    """
 
     features: int
     product_dtype: DTypeLike = jnp.float32
@@ -45,7 +48,7 @@ class GatConv(nn.Module):
         source = self.param("source", uniform, (self.features,), glorot)
         target = self.param("target", uniform, (self.features,), glorot)
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        x = project_sum([(x, kernel, graphs.node_mask)], jnp.zeros_like(bias), self.product_dtype)
+        x = project(x, kernel, self.product_dtype, graphs.node_mask)
         scores = nn.leaky_relu((x @ target)[:, :, None] + (x @ source)[:, None, :], 0.2)
         attention = nn.softmax(scores, where=_loops(graphs) | (graphs.weights != 0))
         return mix(attention, x) + bias[None, None]
@@ -63,7 +66,7 @@ class GraphConv(nn.Module):
         inputs = graphs.nodes.shape[-1]
         kernel = self.param("kernel", uniform, (2 * inputs, self.features), inputs)
         bias = self.param("bias", uniform, (self.features,), inputs)
-        return project_sum([(x, kernel, graphs.node_mask)], bias, self.product_dtype)
+        return project(x, kernel, self.product_dtype, graphs.node_mask) + bias[None, None]
 
 
 class MrfConv(nn.Module):

@@ -10,8 +10,8 @@ from jaxtyping import Array, Bool, Float
 
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
-from jtool.nn.mixing import coarsen, merge, score
-from jtool.nn.products import mix
+from jtool.nn.pooling import coarsen
+from jtool.nn.products import mix, score
 
 
 class Clusters(NamedTuple):
@@ -22,10 +22,16 @@ class Clusters(NamedTuple):
 
 
 class EdgePool(nn.Module):
-    """Merges the ends of the best edges. The coarsened edges have weight 1.
+    """Merges the ends of the best edges into `s · (xᵢ + xⱼ)`. The new edges have weight 1.
 
-    An edge's score is 0.5 plus the softmax, over the edges with its target, of a linear function
-    of its two ends. The target's term and the bias cancel there, so they have no parameters.
+    The edge from `j` to `i` scores `s = 0.5 + softmaxⱼ(xⱼ @ source)`, over the edges into `i`.
+    PyG's `EdgePooling` also has a term for the target and a bias, which cancel in that softmax.
+
+    >>> import jax
+    >>> from jtool.graphs import dense_graphs
+    >>> graphs = dense_graphs(jnp.ones((2, 5, 3)))
+    >>> EdgePool().init_with_output(jax.random.key(0), graphs)[0].nodes.shape
+    (2, 3, 3)
     """
 
     @nn.compact
@@ -37,14 +43,14 @@ class EdgePool(nn.Module):
         scores = 0.5 + nn.softmax(jnp.where(edges, score(x, source)[:, None], -1e30))
         slots = (size + 1) // 2 if graphs.is_complete else size
         members, gates = contract(scores, edges, graphs.occupied, slots)
-        nodes = merge(members, mix(gates[:, None], members)[:, 0], x)
+        nodes = gates[..., None] * mix(members, x)
         if graphs.is_complete:
             # All pairs are joined and have a self-loop; a node left over comes last and has none.
             coarse = np.ones((slots, slots))
             coarse[-1, -1] = size % 2 == 0
-            return DenseGraphs(nodes, SharedAdjacency.of(coarse), None, graphs.graph_mask)
+            return graphs.replace(nodes=nodes, adjacency=SharedAdjacency.of(coarse))
         adjacency = jnp.minimum(coarsen(members, edges.astype(x.dtype)), 1)
-        return DenseGraphs(nodes, adjacency, members.any(-1), graphs.graph_mask)
+        return graphs.replace(nodes=nodes, adjacency=adjacency, node_mask=members.any(-1))
 
 
 def contract(

@@ -1,75 +1,69 @@
-"""Graph convolutions. Each shortcut here is an identity, and changes a result only by rounding."""
+"""The two papers' graph convolutions."""
+
+from functools import partial
 
 import flax.linen as nn
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
+from jtool import _cpu
+from jtool._cpu.products import by_eigenspace
 from jtool.graphs import DenseGraphs, SharedAdjacency
-from jtool.nn.linear import Affine, Deferred, computed, uniform
-from jtool.nn.products import WIDE, mix, project, project_sum
-
-ROWS_PER_KERNEL = 32  # adding up two kernels takes as long as multiplying this many rows by one
+from jtool.nn.linear import uniform
+from jtool.nn.products import mix, project
 
 
 class SageConv(nn.Module):
-    """GraphSAGE: `x @ root + (weighted mean of incoming neighbours) @ neighbour + bias`."""
+    """GraphSAGE: `x @ root + mean @ neighbour + bias`, with `features` outputs for each node.
+
+    `mean` is the mean of a node's incoming neighbours, or 0 without any. Unlike in PyG's
+    `SAGEConv`, edge weights count in it. `l2_normalize` scales each output to length 1.
+
+    >>> import jax
+    >>> from jtool.graphs import dense_graphs
+    >>> graphs = dense_graphs(jnp.ones((2, 5, 3)))
+    >>> SageConv(8).init_with_output(jax.random.key(0), graphs)[0].shape
+    (2, 5, 8)
+    """
 
     features: int
     l2_normalize: bool = False
     product_dtype: DTypeLike = jnp.float32
 
-    def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
-        return computed(self.deferred(graphs))
-
     @nn.compact
-    def deferred(self, graphs: DenseGraphs) -> Deferred:
-        """The same, but a product with few inputs is left for later."""
-        x, inputs, dtype = graphs.nodes, graphs.nodes.shape[-1], self.product_dtype
+    def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
+        x, inputs = graphs.nodes, graphs.nodes.shape[-1]
         root = self.param("root", uniform, (inputs, self.features), inputs)
         neighbour = self.param("neighbour", uniform, (inputs, self.features), inputs)
         bias = self.param("bias", uniform, (self.features,), inputs)
+
+        narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
+        times = partial(project, dtype=jnp.float32 if narrow else self.product_dtype)
         degree = graphs.weights.sum(-1, keepdims=True)
         mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-        if 2 * inputs < self.features and not self.l2_normalize:
-            return Affine(jnp.concatenate([x, mean], -1), jnp.concatenate([root, neighbour]), bias)
-
-        spaces = _eigenspaces(graphs.adjacency) if inputs >= WIDE // 2 else []
-        if 0 < len(spaces) * ROWS_PER_KERNEL <= x.size // inputs:
-            # Within an eigenspace the neighbours' mean is a multiple of x: one product, not two.
-            y = bias[None, None]
-            for value, into, out in spaces:
-                y += mix(out, project(mix(into, x), root + value * neighbour, dtype))
-        else:
-            terms = [(x, root, graphs.node_mask), (mean, neighbour, graphs.node_mask)]
-            y = project_sum(terms, bias, dtype)
+        y = times(jnp.dstack([x, mean]), jnp.vstack([root, neighbour]), active=graphs.node_mask)
+        if _cpu.enabled() and isinstance(graphs.adjacency, SharedAdjacency):
+            same = by_eigenspace(graphs.adjacency.matrix, x, root, neighbour, times, mix)
+            y = y if same is None else same
+        y += bias[None, None]
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y
-
-
-def _eigenspaces(adjacency: Array | SharedAdjacency) -> list[tuple[float, Array, Array]]:
-    """Each eigenvalue of the neighbours' mean, with the maps into and out of its eigenspace.
-
-    Empty unless the adjacency is shared and symmetric. A complete graph has two eigenvalues.
-    """
-    if not isinstance(adjacency, SharedAdjacency) or (adjacency.matrix != adjacency.matrix.T).any():
-        return []
-    degree = adjacency.matrix.sum(1, keepdims=True)
-    root = np.sqrt(np.where(degree > 0, degree, 1))
-    values, vectors = np.linalg.eigh(adjacency.matrix / root / root.T)
-    into, out = (vectors * root).T[None].astype("f"), (vectors / root)[None].astype("f")
-    values = values.round(9)
-    spaces = {float(value): values == value for value in values}
-    return [(v, jnp.array(into[:, own]), jnp.array(out[..., own])) for v, own in spaces.items()]
 
 
 class ChebConv(nn.Module):
     """Chebyshev convolution: `Σ Tₖ(L) x @ kernelₖ + bias` over `k < terms`.
 
     `L = −D^(−½) A D^(−½)`, where `A` has no self-loops and `D` sums the outgoing weights.
+    `T₀ = I`, `T₁ = L` and `Tₖ = 2 L Tₖ₋₁ − Tₖ₋₂`. This is PyG's `ChebConv` with `lambda_max=2`.
+
+    >>> import jax
+    >>> from jtool.graphs import dense_graphs
+    >>> graphs = dense_graphs(jnp.ones((2, 5, 3)))
+    >>> ChebConv(features=8).init_with_output(jax.random.key(0), graphs)[0].shape
+    (2, 5, 8)
     """
 
     features: int
@@ -87,9 +81,10 @@ class ChebConv(nn.Module):
         degree = weights.sum(1)
         scale = jnp.where(degree > 0, lax.rsqrt(jnp.where(degree > 0, degree, 1)), 0)
         laplacian = -scale[:, :, None] * weights * scale[:, None, :]
-        terms = [(x, kernels[0], graphs.node_mask)]
+        y = bias[None, None] + project(x, kernels[0], self.product_dtype, graphs.node_mask)
         previous, current = jnp.eye(size, dtype=x.dtype)[None], laplacian
         for kernel in kernels[1:]:
-            terms.append((mix(current, x), kernel, graphs.occupied & jnp.any(current != 0, -1)))
+            reached = graphs.occupied & jnp.any(current != 0, -1)
+            y += project(mix(current, x), kernel, self.product_dtype, reached)
             previous, current = current, 2 * mix(laplacian, current) - previous
-        return project_sum(terms, bias, self.product_dtype)
+        return y

@@ -1,6 +1,4 @@
-"""A dense layer, a ReLU, and the initialisation that PyTorch gives nearly every parameter."""
-
-from typing import NamedTuple
+"""A dense layer, and the initialisation that PyTorch gives nearly every parameter."""
 
 import flax.linen as nn
 import jax
@@ -17,37 +15,14 @@ def uniform(key: Array, shape: tuple[int, ...], fan_in: float) -> Array:
     return jax.random.uniform(key, shape, jnp.float32, -bound, bound)
 
 
-@jax.custom_jvp
-def relu(x: Array) -> Array:
-    """A ReLU whose derivative reads its output, so that its input need not be kept."""
-    return jnp.maximum(x, 0)
-
-
-relu.defjvps(lambda dx, y, _: jnp.where(y > 0, dx, 0))
-
-
-class Affine(NamedTuple):
-    """A narrow `x @ kernel + bias`, not yet computed, so that later layers can do less."""
-
-    x: Float[Array, "*rows inputs"]
-    kernel: Float[Array, "inputs features"]
-    bias: Float[Array, " features"]
-
-
-Deferred = jax.Array | Affine
-
-
-def computed(y: Deferred) -> Float[Array, "*rows features"]:
-    """The values that `y` stands for."""
-    if not isinstance(y, Affine):
-        return y
-    # As one more row of the kernel, the bias costs no pass over the wide result.
-    x = jnp.concatenate([y.x, jnp.ones_like(y.x[..., :1])], -1)
-    return project(x, jnp.concatenate([y.kernel, y.bias[None]]), jnp.float32)
-
-
 class Linear(nn.Module):
-    """`x @ kernel + bias`."""
+    """`x @ kernel + bias`, with `features` outputs. The kernel is the transpose of PyTorch's.
+
+    Here and in every other layer, the large products' factors are rounded to `product_dtype`.
+
+    >>> Linear(4).init_with_output(jax.random.key(0), jnp.ones((2, 3)))[0].shape
+    (2, 4)
+    """
 
     features: int
     product_dtype: DTypeLike = jnp.float32

@@ -1,4 +1,4 @@
-"""Pooling that keeps each graph's best nodes."""
+"""Pooling that keeps each graph's best nodes, and readouts that give one row for each graph."""
 
 import flax.linen as nn
 import jax
@@ -9,36 +9,43 @@ from jaxtyping import Array, Float
 
 from jtool.errors import JtoolError
 from jtool.graphs import DenseGraphs, SharedAdjacency
-from jtool.nn.linear import Affine, Deferred, computed, relu, uniform
-from jtool.nn.mixing import coarsen, merge, score
-from jtool.nn.products import mix
+from jtool.nn.linear import uniform
+from jtool.nn.products import mix, score
 
 
 class TopKPool(nn.Module):
-    """Keeps the nodes that reach furthest in a learned direction, times the tanh of that score.
+    """Keeps `x · tanh(s)` for the ⌈ratio · n⌉ best nodes by `s = x @ direction / ‖direction‖`.
 
-    Where the nodes are the ReLU of an `Affine`, pass it as `source`. The kept nodes are then
-    computed again from its narrow rows, and the backward pass never sees the others.
+    PyG's `TopKPooling` ranks after the tanh, where large scores tie. This ranks before it.
+
+    >>> from jtool.graphs import dense_graphs
+    >>> graphs = dense_graphs(jnp.ones((2, 5, 3)))
+    >>> TopKPool().init_with_output(jax.random.key(0), graphs)[0].nodes.shape
+    (2, 3, 3)
     """
 
     ratio: float = 0.5
 
     @nn.compact
-    def __call__(self, graphs: DenseGraphs, source: Deferred | None = None) -> DenseGraphs:
+    def __call__(self, graphs: DenseGraphs) -> DenseGraphs:
         width = graphs.nodes.shape[-1]
         direction = self.param("direction", uniform, (width,), width)
         direction = direction / jnp.linalg.norm(direction)
         chosen = choose(graphs, score(graphs.nodes, direction), self.ratio)
-        if isinstance(source, Affine):
-            kept = relu(computed(source._replace(x=mix(chosen, source.x))))
-        else:
-            kept = mix(chosen, graphs.nodes)
-        gates = chosen.sum(-1) * jnp.tanh(score(kept, direction))
-        return _subgraph(graphs, chosen, kept * gates[..., None])
+        kept = mix(chosen, graphs.nodes)
+        return _subgraph(graphs, chosen, kept * jnp.tanh(score(kept, direction))[..., None])
 
 
 class SagPool(nn.Module):
-    """Self-attention pooling: a node's score is linear in it and in the sum of its neighbours."""
+    """Self-attention pooling: `TopKPool` with `s = x @ root + total @ neighbour + bias`.
+
+    `total` is the unweighted sum of a node's incoming neighbours.
+
+    >>> from jtool.graphs import dense_graphs
+    >>> graphs = dense_graphs(jnp.ones((2, 5, 3)))
+    >>> SagPool(0.4).init_with_output(jax.random.key(0), graphs)[0].nodes.shape
+    (2, 2, 3)
+    """
 
     ratio: float = 0.5
 
@@ -51,7 +58,34 @@ class SagPool(nn.Module):
         messages = jnp.where(graphs.weights != 0, score(x, neighbour)[:, None], 0)
         scores = score(x, root) + messages.sum(-1) + bias
         chosen = choose(graphs, scores, self.ratio)
-        return _subgraph(graphs, chosen, merge(chosen, jnp.tanh(scores), x))
+        return _subgraph(graphs, chosen, mix(chosen, x * jnp.tanh(scores)[..., None]))
+
+
+def sum_readout(graphs: DenseGraphs) -> Float[Array, "graph feature"]:
+    """The sum of each graph's nodes.
+
+    >>> from jtool.graphs import dense_graphs
+    >>> sum_readout(dense_graphs([[[1.0], [3.0]]])).tolist()
+    [[4.0]]
+    """
+    return mix(graphs.occupied[:, None].astype(graphs.nodes.dtype), graphs.nodes)[:, 0]
+
+
+def mean_readout(graphs: DenseGraphs) -> Float[Array, "graph feature"]:
+    """The mean of each graph's nodes; zero for a graph without any.
+
+    >>> from jtool.graphs import dense_graphs
+    >>> mean_readout(dense_graphs([[[1.0], [3.0]]])).tolist()
+    [[2.0]]
+    """
+    return sum_readout(graphs) / jnp.maximum(graphs.occupied.sum(1, keepdims=True), 1)
+
+
+def coarsen(
+    members: Float[Array, "graph new node"], weights: Float[Array, "graph node node"]
+) -> Float[Array, "graph new new"]:
+    """The summed weights of the edges between the members of each two new nodes."""
+    return mix(members, mix(members, weights).mT).mT
 
 
 def choose(
@@ -78,4 +112,6 @@ def _subgraph(graphs: DenseGraphs, chosen: Array, nodes: Array) -> DenseGraphs:
     if graphs.is_complete:
         return graphs.replace(nodes=nodes, adjacency=SharedAdjacency.complete(nodes.shape[1]))
     node_mask = None if graphs.node_mask is None else chosen.any(-1)
-    return DenseGraphs(nodes, coarsen(chosen, graphs.weights), node_mask, graphs.graph_mask)
+    return graphs.replace(
+        nodes=nodes, adjacency=coarsen(chosen, graphs.weights), node_mask=node_mask
+    )

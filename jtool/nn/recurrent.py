@@ -49,7 +49,14 @@ class _Recurrent(nn.Module):
 
 
 class GruStates(_Recurrent):
-    """PyTorch's GRU. Columns are reset, update and new gates."""
+    """PyTorch's GRU: `h ← (1 − z) tanh(xₙ + r hₙ) + z h`, with `r, z = σ(xᵣ + hᵣ), σ(x_z + h_z)`.
+
+    The subscripts are the reset, update and new columns of the input's and the state's dense layer.
+
+    >>> import jax
+    >>> GruStates(features=8).init_with_output(jax.random.key(0), jnp.ones((2, 10, 3)))[0].shape
+    (2, 10, 8)
+    """
 
     gates, carried = 3, 1
 
@@ -61,7 +68,14 @@ class GruStates(_Recurrent):
 
 
 class LstmStates(_Recurrent):
-    """PyTorch's LSTM. Columns are input, forget, cell and output gates."""
+    """PyTorch's LSTM: `c ← σ(f) c + σ(i) tanh(g)` and `h ← σ(o) tanh(c)`.
+
+    `i, f, g, o` are the columns, in that order, of the input's dense layer plus the state's.
+
+    >>> import jax
+    >>> LstmStates(features=8).init_with_output(jax.random.key(0), jnp.ones((2, 10, 3)))[0].shape
+    (2, 10, 8)
+    """
 
     gates, carried = 4, 2
 

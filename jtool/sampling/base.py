@@ -77,13 +77,24 @@ class Oversampler(ABC):
         self._check_real("beta", most=1)
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Make a plan and apply it. Its report is left in `report_`."""
+        """The balanced rows and labels, for `X[row, ...]` and `y[row]`. This also sets `report_`.
+
+        >>> from jtool.sampling import IMWMOTE
+        >>> X, y = np.random.default_rng(0).random((30, 2)), np.repeat([0, 1], [20, 10])
+        >>> np.bincount(IMWMOTE().fit_resample(X + 3 * y[:, None], y)[1]).tolist()
+        [20, 20]
+        """
         plan = self.plan(X, y)
         self.report_ = plan.report
         return plan.apply(X, y)
 
     def plan(self, X: ArrayLike, y: ArrayLike) -> Plan:
-        """Choose the rows to keep and the pairs to blend. `X` is [row, ...] and `y` is [row]."""
+        """Choose the rows to keep and the pairs to blend. `X` is [row, ...] and `y` is [row].
+
+        >>> from jtool.sampling import SMOTE
+        >>> SMOTE().plan([[0], [1], [2], [8], [9]], ["new"] * 3 + ["worn"] * 2).labels.tolist()
+        ['worn']
+        """
         X, y = _checked_features(X), np.asarray(y)
         classes = _rows_by_class(y, len(X))
         largest = max(classes.values(), key=len)

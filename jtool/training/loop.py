@@ -14,11 +14,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtool import _cpu
 from jtool.console import progress
 from jtool.errors import JtoolError
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint
-from jtool.training.heaps import InSmallHeaps
 from jtool.training.runs import over_runs
 from jtool.training.steps import (
     Batch,
@@ -126,7 +126,7 @@ def after(
     return None if watch is None else lambda value: watch(convert(value))
 
 
-@partial(InSmallHeaps, static_argnums=(0, 1), donate_argnums=2)
+@partial(_cpu.jit, static_argnums=(0, 1), donate_argnums=2)
 def _advance(
     objective: Objective,
     weight_decay: float,

@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
+from jtool import _cpu
+
 
 def run_keys(seeds: Sequence[Sequence[int]]) -> np.ndarray:
     """A `[run, 2]` array of JAX keys, one from each run's own seeds."""
@@ -22,7 +24,7 @@ def over_runs(function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any
         if len(jax.tree.leaves(own)[0]) == 1:
             result = function(jax.tree.map(lambda a: a[0], own), shared)
             return jax.tree.map(lambda a: a[None], result)
-        if devices[0].platform == "cpu":  # one run at a time stays in the cache
+        if _cpu.enabled():  # one run at a time stays in the cache
             return jax.lax.map(lambda one: function(one, shared), own)
         return jax.vmap(function, in_axes=(0, None))(own, shared)
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import optax
 
 Variables = dict[str, Any]
@@ -82,12 +81,5 @@ def make_step(
 def scan_steps(
     step: Callable[..., Any], state: TrainState, batches: Any
 ) -> tuple[TrainState, jax.Array]:
-    """`lax.scan`, but a loop even for one step: outside a loop, XLA copies the whole state."""
-    count = len(jax.tree.leaves(batches)[0])
-
-    def advance(i: jax.Array, carry: tuple[TrainState, jax.Array]) -> tuple[TrainState, jax.Array]:
-        state, loss = step(carry[0], jax.tree.map(lambda a: a[i], batches))
-        return state, carry[1].at[i].set(loss.astype(jnp.float32))
-
-    start = state, jnp.zeros(count, jnp.float32)
-    return jax.lax.fori_loop(0, jax.lax.optimization_barrier(count), advance, start)
+    """The state after a step on each of the stacked `batches`, and each step's loss."""
+    return jax.lax.scan(step, state, batches)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jtool.features import NAMES, extract, windows
+from jtool.features import NAMES, extract
 from tests.features.reference import assert_close, reference, signals
 
 RATE = 50_000.0
@@ -24,7 +24,7 @@ def test_float32_matches_float64_numpy(length):
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_long_signals_match_whether_or_not_xla_shares_an_fft_out(monkeypatch, shared):
-    monkeypatch.setattr(windows, "_FFT_IS_SHARED", shared)
+    monkeypatch.setattr("jtool._cpu.features._FFT_IS_SHARED", shared)
     x = np.tile(signals(2**15), (2, 1))[: 9 + shared]  # a shape of its own is traced anew
     assert_close(features(x), reference(x, RATE))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jtool.errors import JtoolError
-from jtool.graphs import dense_graphs, sensor_graphs, to_dense, to_graphs_tuple
+from jtool.graphs import as_dense, dense_graphs, sensor_graphs, to_dense, to_graphs_tuple
 from tests.graphs.samples import random_nodes, random_weights
 
 NODES, WEIGHTS = random_nodes(3, 4, 2), random_weights(3, 4, loops=True)
@@ -66,6 +66,16 @@ def test_to_graphs_tuple_pads_as_jraph_does():
     jax.tree.map(np.testing.assert_array_equal, ours, jraph.pad_with_graphs(real, 13, 48, 4))
 
 
+def test_globals_go_to_and_from_jraph_and_are_zero_for_padding():
+    values = np.float32([[1, 2], [3, 4], [np.nan, 6]])
+    masked = dense_graphs(NODES, WEIGHTS, [True, True, False], values)
+    real = jax.device_get(sensor_graphs(NODES[:2], WEIGHTS[:2], values[:2]))
+    expected = jraph.pad_with_graphs(real, 13, 48, 4).globals
+    np.testing.assert_array_equal(expected[:2], values[:2])
+    np.testing.assert_array_equal(to_four_slots(to_graphs_tuple(masked)).globals, expected)
+    np.testing.assert_array_equal(as_dense(masked).globals, expected[:3])
+
+
 def test_a_graph_larger_than_max_nodes_is_never_cut_short():
     with pytest.raises(JtoolError, match="5 nodes, but max_nodes is 4"):
         to_dense(chain(5), 4)
@@ -82,6 +92,7 @@ def test_a_graph_larger_than_max_nodes_is_never_cut_short():
         ((NODES, np.ones((3, 3))), "adjacency must have shape"),
         ((NODES, -np.ones((4, 4))), "not negative"),
         ((NODES, None, [True]), "mask of 3 graphs"),
+        ((NODES, None, None, [1.0]), "a row for each of 3 graphs"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

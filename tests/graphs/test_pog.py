@@ -196,7 +196,7 @@ def test_real_graphs_are_neither_empty_nor_complete(real_data):
 
 
 def test_long_windows_in_uneven_blocks_give_the_plain_distances(monkeypatch):
-    monkeypatch.setattr("jtool.graphs.distances.BLOCK_VALUES", 4 * 272)
+    monkeypatch.setattr("jtool._cpu.distances.BLOCK_VALUES", 4 * 272)
     x = np.random.default_rng(0).normal(100, 1, (5, 4, 272)).astype(np.float32)
     plain = np.linalg.norm(x[:, :, None].astype(float) - x[:, None], axis=-1)
     np.testing.assert_allclose(sensor_distances(x).euclidean, plain, rtol=1e-4)

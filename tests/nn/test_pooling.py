@@ -4,7 +4,7 @@ import pytest
 
 from jtool.errors import JtoolError
 from jtool.graphs import dense_graphs
-from jtool.nn import EdgePool
+from jtool.nn import EdgePool, SagPool, TopKPool
 from jtool.nn.contraction import contract
 from jtool.nn.pooling import choose
 from tests.graphs.samples import assert_close, random_nodes, random_variables
@@ -29,6 +29,14 @@ def test_of_equal_edges_the_earlier_source_wins_then_the_earlier_target():
     members = [np.flatnonzero(row).tolist() for row in clusters.members[0]]
     assert members == [[1, 2], [4], [0], [3], [], []]
     assert clusters.gates[0, :4].tolist() == [1.5, 1.5, 1, 1]
+
+
+@pytest.mark.parametrize("pool", [TopKPool(), SagPool(), EdgePool()])
+@pytest.mark.parametrize("adjacency", [None, np.eye(3, k=1)])
+def test_pooling_passes_the_globals_on(pool, adjacency):
+    graphs = dense_graphs(random_nodes(2, 3, 2), adjacency, globals=[[1.0], [2.0]])
+    pooled = jax.jit(pool.apply)(random_variables(pool, graphs), graphs)
+    assert pooled.globals.tolist() == [[1], [2]]
 
 
 @pytest.mark.parametrize("size", [1, 4, 5])

@@ -11,11 +11,13 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from jtool.backend import apart, on_cpu
+from jtool._cpu.switch import unfused
 
 Rows = TypeVar("Rows")  # an array with rows first, or a tree of them
+Result = TypeVar("Result")  # an array with rows last, or a tree of them
 Keep = Callable[[Array], Array]  # gives its argument back
 Lane = Callable[[Array], tuple[Array, list[Array]]]  # first row number → result, and kept values
 
@@ -25,14 +27,14 @@ _FILLERS = 10  # XLA hands work to another thread only when over nine operations
 
 
 def map_blocks(
-    work: Callable[[Rows, Keep], Array],
+    work: Callable[[Rows, Keep], Result],
     rows: Rows,
     most: int,
     *,
     group: int = 1,
     alone: bool = False,
-) -> Array:
-    """`work(block, keep)` → `[result, row]`, for blocks of up to `most` of the `rows`.
+) -> Result:
+    """`work(block, keep)` for blocks of up to `most` of the `rows`.
 
     A block has a multiple of `group` rows, among which the last one may repeat. `work` should pass
     each large value that XLA stores through `keep`, or another lane reuses the memory, and waits.
@@ -40,24 +42,31 @@ def map_blocks(
     """
     lead = jax.tree.leaves(rows)[0]
     count, groups = len(lead), -(-len(lead) // group)
-    lanes = 1 if alone or lead.size < SMALL or not on_cpu() else min(cores(), groups)
+    lanes = 1 if alone or lead.size < SMALL else min(cores(), groups)
     if lanes == 1 and count <= most and not count % group:
         return work(rows, lambda value: value)
     steps = -(-groups // (lanes * max(most // group, 1)))
     size = group * -(-groups // (lanes * steps))
+
+    results: list[Result] = []  # the shapes of one row's, noted while tracing
 
     @jax.jit
     def lane(first: Array) -> tuple[Array, list[Array]]:
         # A gather, since XLA would fuse a dynamic slice into each use and then not vectorise it.
         block = jax.tree.map(lambda a: a.at[first + jnp.arange(size)].get(mode="clip"), rows)
         kept: dict[int, Array] = {}
-        return work(block, lambda value: kept.setdefault(id(value), value)), list(kept.values())
+        result = work(block, lambda value: kept.setdefault(id(value), value))
+        results.append(jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[:-1], a.dtype), result))
+        return jnp.vstack([a.reshape(-1, size) for a in jax.tree.leaves(result)]), [*kept.values()]
 
     def step(first: Array) -> Array:
         return lane(first)[0] if lanes == 1 else _side_by_side(lane, lanes, size, first)
 
     found = lax.map(step, jnp.arange(steps) * (lanes * size))
-    return found.swapaxes(0, 1).reshape(found.shape[1], -1)[:, :count]
+    found = found.swapaxes(0, 1).reshape(found.shape[1], -1)[:, :count]
+    leaves, structure = jax.tree.flatten(results[0])
+    parts = jnp.split(found, np.cumsum([leaf.size for leaf in leaves[:-1]], dtype=int))
+    return structure.unflatten(p.reshape(*a.shape, -1) for p, a in zip(parts, leaves, strict=True))
 
 
 def cores() -> int:
@@ -77,7 +86,7 @@ def _side_by_side(lane: Lane, lanes: int, size: int, first: Array) -> Array:
         fillers = [[first - (i * _FILLERS + j) for j in range(_FILLERS)] for i in range(1, lanes)]
         return [(before, *lane(first + i * size)) for i, before in enumerate([[], *fillers])]
 
-    fillers, results, kept = zip(*apart(run), strict=True)
+    fillers, results, kept = zip(*unfused(run), strict=True)
     read = sum(value[(0,) * value.ndim].real for value in jax.tree.leaves((fillers, kept)))
     always = lax.optimization_barrier(True)
     return jnp.where(always, jnp.concatenate(results, 1), read).astype(results[0].dtype)

@@ -1,9 +1,8 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jtool import lanes
+from jtool._cpu import lanes
 
 
 @pytest.mark.parametrize(
@@ -20,11 +19,12 @@ def test_every_row_gets_its_own_result_on_any_number_of_cores(
     def work(block, keep):
         values, numbers = block
         sizes.add(len(values))
-        return jnp.stack([keep(values * values).sum(1), numbers])
+        return keep(values * values).T, numbers
 
     rows = x, np.arange(count, dtype=np.float32)
     found = jax.jit(lambda rows: lanes.map_blocks(work, rows, most, group=group))(rows)
-    np.testing.assert_allclose(found, [(x * x).sum(1), rows[1]], rtol=1e-6)
+    np.testing.assert_allclose(found[0], (x * x).T, rtol=1e-6)
+    np.testing.assert_array_equal(found[1], rows[1])
     (size,) = sizes
     assert size <= most
     assert size % group == 0

@@ -1,0 +1,10 @@
+"""Tricks that make XLA's CPU backend faster, each an identity that changes only the rounding.
+
+A caller holds the plain form, and takes a fast path from here only if `enabled()`.
+docs/speed.md lists what each gains.
+"""
+
+from jtool._cpu.switch import enabled
+from jtool._cpu.training import jit
+
+__all__ = ["enabled", "jit"]

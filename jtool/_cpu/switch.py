@@ -1,0 +1,23 @@
+"""The one switch for all tricks, and the means of steering XLA that several of them share."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+T = TypeVar("T")
+
+
+def enabled() -> bool:
+    """Whether tricks are used: on a CPU, unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
+    return os.environ.get("JTOOL_CPU_TRICKS") != "0" and jax.default_backend() == "cpu"
+
+
+def unfused(work: Callable[[], T]) -> T:
+    """`work()`, in a branch that is always taken, so that XLA fuses it with nothing around it."""
+    nothing = partial(jax.tree.map, jnp.zeros_like, jax.eval_shape(work))
+    return lax.cond(lax.optimization_barrier(True), work, nothing)
