@@ -15,11 +15,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from jtool import _cpu
 from jtool.console import progress
 from jtool.errors import JtoolError
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint, History
-from jtool.training.heaps import InSmallHeaps
 from jtool.training.runs import over_runs, run_keys
 from jtool.training.starts import started
 from jtool.training.steps import Batch, TrainState, Variables, init_state, make_step, scan_steps
@@ -138,7 +138,7 @@ def _initialise(
     return jax.lax.map(fresh, keys)
 
 
-@partial(InSmallHeaps, static_argnums=(0, 1), donate_argnums=2)
+@partial(_cpu.jit, static_argnums=(0, 1), donate_argnums=2)
 def _advance(
     objective: Objective,
     optimizer: Optimizer,
