@@ -192,7 +192,8 @@ def to_dense(graph: jraph.GraphsTuple, max_nodes: int | None = None) -> DenseGra
     >>> to_dense(sensor_graphs(jnp.ones((2, 3, 30))), max_nodes=4).nodes.shape
     (2, 4, 30)
     """
-    if max_nodes is None and isinstance(graph.n_node, np.ndarray):
+    is_traced = isinstance(graph.nodes, jax.core.Tracer)
+    if max_nodes is None and is_traced and isinstance(graph.n_node, np.ndarray):
         max_nodes = int(graph.n_node.max())
     graph = jax.tree.map(jnp.asarray, graph)
     nodes = graph.nodes.astype(jnp.promote_types(graph.nodes.dtype, jnp.float32))

@@ -46,7 +46,11 @@ def encoder_class(name: str) -> type[nn.Module]:
 
 
 def build_encoder(name: str, /, **settings: Any) -> nn.Module:
-    """The encoder of that name, given those of the settings that it has as fields."""
+    """The encoder of that name, given those of the settings that it has as fields.
+
+    >>> build_encoder("mlp", width=8, pool="topk").width
+    8
+    """
     cls = encoder_class(name)
     try:
         return configured(cls, **settings)
