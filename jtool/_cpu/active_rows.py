@@ -32,22 +32,23 @@ def _product(x: Array, kernel: Array, active: Array) -> Array:
 
 @_product.defjvp
 def _product_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
-    dy = _linear.bind(*primals, *tangents[:2], forward=_derivative, backward=_gradients)
-    return _product(*primals), dy
+    return _product(*primals), _linear.bind(*primals, *tangents[:2])
 
 
 def _derivative(x: Array, kernel: Array, active: Array, dx: Array, dkernel: Array) -> Array:
     return jnp.where(active[:, None], dx @ kernel + x @ dkernel, 0)
 
 
-def _gradients(x: Array, kernel: Array, active: Array, dy: Array) -> tuple[Array, Array]:
+def _gradients(dy: Array, x: Array, kernel: Array, active: Array, *tangents: Any) -> list[Any]:
     def add(totals: tuple[Array, Array], rows: Array) -> tuple[Array, Array]:
-        block, part = _take(x, rows), _take(dy, rows)
-        # XLA's fastest product needs the transpose in memory.
-        dkernel = unfused(lambda: lax.optimization_barrier(block.T) @ part)
-        return totals[0].at[rows].set(part @ kernel.T, mode="drop"), totals[1] + dkernel
+        part = _take(ad.instantiate_zeros(dy), rows)
+        dx = totals[0].at[rows].set(part @ kernel.T, mode="drop")
+        block = _take(x, rows)  # XLA's fastest product needs its transpose in memory
+        return dx, totals[1] + unfused(lambda: lax.optimization_barrier(block.T) @ part)
 
-    return _over_blocks(add, (jnp.zeros_like(x), jnp.zeros_like(kernel)), active)
+    found = _over_blocks(add, (jnp.zeros_like(x), jnp.zeros_like(kernel)), active)
+    wanted = map(ad.is_undefined_primal, tangents)
+    return [None] * 3 + [g if want else None for g, want in zip(found, wanted, strict=True)]
 
 
 def _over_blocks(update: Callable[[Any, Array], Any], value: Any, active: Array) -> Any:
@@ -69,39 +70,16 @@ def _take(x: Array, rows: Array) -> Array:
 
 
 # JAX cannot transpose a loop whose count depends on data, `custom_vjp` forbids forward mode, and
-# `linear_call` forbids `vmap`. So the derivative is a primitive: it computes `forward`, and its
-# transpose by the last two operands is `backward`.
+# `linear_call` forbids `vmap`. So `_derivative` is a primitive, with a transpose of its own.
 _linear = Primitive("active_rows_derivative")
-
-
-def _evaluate(*operands: Array, forward: Callable, backward: Callable) -> Array:
-    return forward(*operands)
-
-
-def _shape(*operands: Any, forward: Callable, backward: Callable) -> Any:
-    x, kernel, *_ = operands
-    return x.update(shape=(*x.shape[:-1], kernel.shape[-1]))
-
-
-def _jvp(primals: list[Array], tangents: list[Any], forward: Callable, backward: Callable) -> Any:
-    return jax.jvp(forward, tuple(primals), tuple(map(ad.instantiate_zeros, tangents)))
-
-
-def _transpose(dy: Any, *operands: Any, forward: Callable, backward: Callable) -> list[Any]:
-    found = None, None, None, *backward(*operands[:3], ad.instantiate_zeros(dy))
-    return [g if ad.is_undefined_primal(a) else None for a, g in zip(operands, found, strict=True)]
-
-
-def _batch(axis: Any, operands: list[Array], dims: list[int | None], **rules: Callable) -> Any:
-    if all(dim is None for dim in dims):
-        return _linear.bind(*operands, **rules), None
-    moved = map(partial(batching.bdim_at_front, size=axis.size), operands, dims)
-    return _linear.bind(*moved, **{name: jax.vmap(rule) for name, rule in rules.items()}), 0
-
-
-_linear.def_impl(_evaluate)
-_linear.def_abstract_eval(_shape)
-mlir.register_lowering(_linear, mlir.lower_fun(_evaluate, multiple_results=False))
-ad.primitive_jvps[_linear] = _jvp
-ad.primitive_transposes[_linear] = _transpose
-batching.fancy_primitive_batchers[_linear] = _batch
+_linear.def_impl(_derivative)
+_linear.def_abstract_eval(lambda x, kernel, *_: x.update(shape=(x.shape[0], kernel.shape[1])))
+mlir.register_lowering(_linear, mlir.lower_fun(_derivative, multiple_results=False))
+ad.primitive_transposes[_linear] = _gradients
+ad.primitive_jvps[_linear] = lambda a, da: jax.jvp(
+    _derivative, [*a], [*map(ad.instantiate_zeros, da)]
+)
+batching.fancy_primitive_batchers[_linear] = lambda axis, a, dims: (
+    jax.vmap(_derivative, tuple(dims), axis_size=axis.size)(*a),
+    0,
+)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jtool._cpu.lanes import Keep, cores, map_blocks
+from jtool._cpu.lanes import SMALL, Keep, cores, map_blocks
 
 T = TypeVar("T")
 
@@ -16,14 +16,14 @@ _BLOCK = 2**17  # samples on a core at a time, so that no pass but the first lea
 _FFT_ROWS = 4  # the FFT fills its vector registers with four rows
 _FFT_IS_SHARED = jax.__version_info__ >= (0, 12)  # among the cores, each of which needs its rows
 _STRIPS = 8
-_FUSED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
+STACKED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
 
 
-def moments_by_blocks(moments: Callable[..., T], rows: Array) -> T:
-    """`moments(rows)`, for a function that takes another `transform` and other `sums`."""
+def moments_by_blocks(moments: Callable[..., T], rows: Array, dtype: Any) -> T:
+    """`moments(rows.astype(dtype))`, where `moments` takes a `transform` and `sums`."""
 
     def of_block(block: Array, keep: Keep) -> T:
-        sums = partial(strip_sums, keep)
+        block, sums = block.astype(dtype), partial(strip_sums, keep)
         return moments(block, transform=lambda z: keep(jnp.fft.rfft(keep(z))), sums=sums)
 
     count, samples = rows.shape
@@ -51,23 +51,21 @@ def strip_sums(keep: Keep, terms: Callable[[Array, Array], Sequence[Array]], x: 
     return total + jnp.stack(strip(_STRIPS * width, x.shape[1])).sum(-1) if spare else total
 
 
-def groups_to_stack(parts: list[Array]) -> list[list[Array]]:
-    """The parts in groups, each of which XLA computes and stacks in one kernel."""
-    return [parts[first : first + _FUSED] for first in range(0, len(parts), _FUSED)]
-
-
-def with_batches_as_rows(fast: Callable[[Array], Array], plain: Callable[[Array], Array]) -> Any:
-    """`fast`, from `[row, sample]` to `[row, feature]`, with the derivatives of `plain`.
+def with_batches_as_rows(features: Callable[[Array, bool], Array]) -> Callable[[Array], Array]:
+    """`features(rows, by_blocks)`, flattened: by blocks where there are enough samples.
 
     Under `vmap` the batch axis becomes more rows; mapped over the loop, it would swell each block.
-    Such a rule has no transpose, hence `plain`. Flat results put the batch axis first in both.
+    Such a rule has no transpose, so derivatives are the plain form's. Flat results put the batch
+    axis first in both.
     """
-    merged = jax.custom_batching.custom_vmap(lambda rows: fast(rows).ravel())
+    merged = jax.custom_batching.custom_vmap(
+        lambda rows: features(rows, rows.size >= SMALL).ravel()
+    )
 
     @merged.def_vmap
     def _(size: int, _batched: list[bool], rows: Array) -> tuple[Array, bool]:
         return merged(rows.reshape(-1, rows.shape[2])).reshape(size, -1), True
 
     function = jax.custom_jvp(lambda rows: merged(rows))
-    function.defjvp(partial(jax.jvp, lambda rows: plain(rows).ravel()))
+    function.defjvp(partial(jax.jvp, lambda rows: features(rows, False).ravel()))
     return function

@@ -47,8 +47,7 @@ def map_blocks(
         return work(rows, lambda value: value)
     steps = -(-groups // (lanes * max(most // group, 1)))
     size = group * -(-groups // (lanes * steps))
-
-    results: list[Result] = []  # the shapes of one row's, noted while tracing
+    results: list[Result] = []  # one row's shapes; the loop is faster with one stack than a tree
 
     @jax.jit
     def lane(first: Array) -> tuple[Array, list[Array]]:
@@ -66,7 +65,8 @@ def map_blocks(
     found = found.swapaxes(0, 1).reshape(found.shape[1], -1)[:, :count]
     leaves, structure = jax.tree.flatten(results[0])
     parts = jnp.split(found, np.cumsum([leaf.size for leaf in leaves[:-1]], dtype=int))
-    return structure.unflatten(p.reshape(*a.shape, -1) for p, a in zip(parts, leaves, strict=True))
+    shaped = [part.reshape(*leaf.shape, -1) for part, leaf in zip(parts, leaves, strict=True)]
+    return jax.tree.unflatten(structure, shaped)
 
 
 def cores() -> int:

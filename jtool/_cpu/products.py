@@ -1,6 +1,5 @@
 """Faster forms of sums over a graph's nodes, and of GraphSAGE's two products."""
 
-from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -11,8 +10,6 @@ from jax import Array
 FEW_NODES = 8  # up to here, a written-out sum is faster than a batched product
 WIDE = 128  # with fewer inputs, eigenspaces cost more to arrange than they save
 ROWS_PER_KERNEL = 32  # adding up two kernels takes as long as multiplying this many rows by one
-
-Product = Callable[[Array, Array], Array]
 
 
 def _written_out(matrix: Array, x: Array) -> Array:
@@ -30,26 +27,18 @@ written_out.defjvps(
 )
 
 
-def by_eigenspace(
-    adjacency: np.ndarray, x: Array, root: Array, neighbour: Array, project: Product, mix: Product
-) -> Array | None:
-    """`x @ root + mean @ neighbour` with one product for each row, or None if that gains nothing.
+def eigenspaces(adjacency: np.ndarray, x: Array) -> list[tuple[float, Array, Array]]:
+    """Each eigenvalue of the neighbours' mean, with the maps into and out of its eigenspace.
 
-    Within an eigenspace of a symmetric adjacency, the neighbours' mean is a multiple of `x`.
-    A complete graph has two eigenspaces.
+    There the mean is a multiple of `x`, so a row takes one product and not two. A complete graph
+    has two eigenvalues. The list is empty where that gains nothing, or edges are directed.
     """
-    graphs, nodes, inputs = x.shape
-    if inputs < WIDE or (adjacency != adjacency.T).any():
-        return None
+    if x.shape[2] < WIDE or (adjacency != adjacency.T).any():
+        return []
     degree = adjacency.sum(1, keepdims=True)
     scale = np.sqrt(np.where(degree > 0, degree, 1))
     values, vectors = np.linalg.eigh(adjacency / scale / scale.T)
-    spaces = {float(value): values.round(9) == value for value in values.round(9)}
-    if len(spaces) * ROWS_PER_KERNEL > graphs * nodes:
-        return None
     into, out = (jnp.asarray(a[None], x.dtype) for a in ((vectors * scale).T, vectors / scale))
-    first, *rest = (
-        mix(out[..., own], project(mix(into[:, own], x), root + value * neighbour))
-        for value, own in spaces.items()
-    )
-    return sum(rest, first)
+    spaces = {float(value): values.round(9) == value for value in values.round(9)}
+    pays = len(spaces) * ROWS_PER_KERNEL <= x.shape[0] * x.shape[1]
+    return [(value, into[:, own], out[..., own]) for value, own in spaces.items() if pays]

@@ -1,7 +1,5 @@
 """Features of signals of one length. Samples are the last axis, and features take its place."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -9,9 +7,8 @@ from jax.typing import ArrayLike
 
 from jtool import _cpu
 from jtool._cpu.features import moments_by_blocks, with_batches_as_rows
-from jtool._cpu.lanes import SMALL
 from jtool.features.formulas import describe, in_hertz
-from jtool.features.moments import Moments, moments
+from jtool.features.moments import moments
 from jtool.features.names import NAMES
 
 
@@ -33,20 +30,13 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
         raise TypeError(f"signals must be real, not {x.dtype}")
     if jnp.ndim(sample_rate):
         raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
-    of_rows = with_batches_as_rows(_by_blocks, _plain) if _cpu.enabled() else _plain
-    features = of_rows(x.reshape(-1, x.shape[-1])).reshape(-1, len(NAMES))
-    return in_hertz(features, sample_rate).reshape(*x.shape[:-1], len(NAMES))
+    rows = x.reshape(-1, x.shape[-1])
+    features = with_batches_as_rows(_features)(rows) if _cpu.enabled() else _features(rows)
+    features = in_hertz(features.reshape(-1, len(NAMES)), sample_rate)
+    return features.reshape(*x.shape[:-1], len(NAMES))
 
 
-def _plain(rows: Array) -> Array:
-    return describe(_moments(rows), rows.shape[1])
-
-
-def _by_blocks(rows: Array) -> Array:
-    if rows.size < SMALL:
-        return _plain(rows)
-    return describe(moments_by_blocks(_moments, rows), rows.shape[1])
-
-
-def _moments(rows: Array, **options: Any) -> Moments:
-    return moments(rows.astype(rows.dtype if rows.dtype == jnp.float64 else jnp.float32), **options)
+def _features(rows: Array, by_blocks: bool = False) -> Array:
+    dtype = rows.dtype if rows.dtype == jnp.float64 else jnp.float32
+    found = moments_by_blocks(moments, rows, dtype) if by_blocks else moments(rows.astype(dtype))
+    return describe(found, rows.shape[1])

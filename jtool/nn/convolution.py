@@ -1,7 +1,5 @@
 """The two papers' graph convolutions."""
 
-from functools import partial
-
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import lax
@@ -9,7 +7,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jtool import _cpu
-from jtool._cpu.products import by_eigenspace
+from jtool._cpu.products import eigenspaces
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
 from jtool.nn.products import mix, project
@@ -40,14 +38,18 @@ class SageConv(nn.Module):
         bias = self.param("bias", uniform, (self.features,), inputs)
 
         narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
-        times = partial(project, dtype=jnp.float32 if narrow else self.product_dtype)
-        degree = graphs.weights.sum(-1, keepdims=True)
-        mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-        y = times(jnp.dstack([x, mean]), jnp.vstack([root, neighbour]), active=graphs.node_mask)
-        if _cpu.enabled() and isinstance(graphs.adjacency, SharedAdjacency):
-            same = by_eigenspace(graphs.adjacency.matrix, x, root, neighbour, times, mix)
-            y = y if same is None else same
-        y += bias[None, None]
+        dtype = jnp.float32 if narrow else self.product_dtype
+        shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
+        spaces = eigenspaces(shared.matrix, x) if shared and _cpu.enabled() else []
+        if not spaces:
+            degree = graphs.weights.sum(-1, keepdims=True)
+            mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
+            both, kernel = jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
+            y = bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
+        else:  # the same, with half the products
+            y = bias[None, None]
+            for value, into, out in spaces:
+                y += mix(out, project(mix(into, x), root + value * neighbour, dtype))
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y

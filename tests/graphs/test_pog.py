@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from jtool.errors import JtoolError
-from jtool.graphs import distances
 from jtool.graphs.distances import sensor_distances
 from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency, pog_graphs
 
@@ -65,7 +64,7 @@ def test_offsets_of_a_thousand_deviations_cancel_nothing(offsets):
 
 def test_many_sensors_in_uneven_blocks(monkeypatch):
     x = random_windows((11, 20, 8))
-    monkeypatch.setattr(distances, "BLOCK_VALUES", 4 * x[0].size)
+    monkeypatch.setattr("jtool._cpu.distances.BLOCK_VALUES", 4 * x[0].size)
     np.testing.assert_allclose(sensor_distances(x), plain_distances(x), rtol=1e-4, atol=1e-12)
 
 
