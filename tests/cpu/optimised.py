@@ -23,8 +23,9 @@ def results(on):
             yield _cpu.jit(partial(with_gradient, function) if is_network else function)(x)
 
 
-assert not jax.config.read("jax_disable_most_optimizations")
-for name, fast, plain in zip(CASES, list(results(True)), list(results(False)), strict=True):
-    if name in ("features", "whole cut"):  # their sizes differ by orders of magnitude
-        np.testing.assert_allclose(fast, plain, rtol=1e-3, atol=1e-4, err_msg=name)
-    assert_close({name: fast}, {name: plain})
+if __name__ == "__main__":
+    assert not jax.config.read("jax_disable_most_optimizations")
+    for name, fast, plain in zip(CASES, list(results(True)), list(results(False)), strict=True):
+        if name in ("features", "whole cut"):  # their sizes differ by orders of magnitude
+            np.testing.assert_allclose(fast, plain, rtol=1e-3, atol=1e-4, err_msg=name)
+        assert_close({name: fast}, {name: plain})
