@@ -18,6 +18,8 @@ from hypothesis import settings
 
 from tests.toy import write_toy
 
+collect_ignore = ["tests/api/distributed.py", "tests/cpu/optimised.py"]  # scripts that tests start
+
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 

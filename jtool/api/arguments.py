@@ -41,6 +41,8 @@ def dataset_at(
         options["sensors"] = as_names(options.get("sensors", ()))
         if isinstance(data, Dataset):
             return reopen(data, labels=labels, strict=strict, earlier=earlier, **options)
+        if not isinstance(data, str | os.PathLike):
+            raise JtoolError(f"data must be a path or a jtool.dataset, not {type(data).__name__}")
         return open_dataset(Path(data), labels=labels, strict=strict, earlier=earlier, **options)
     if options.get("sample_rate") is not None or options.get("sensors"):
         raise JtoolError("--sample-rate and --sensor describe your own data: give --data too")

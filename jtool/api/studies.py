@@ -61,7 +61,7 @@ def compare(
     name, described = find_study(study, overrides)
     if seeds is None:
         seeds = min(described.quick.seeds, described.seeds) if quick else described.seeds
-    if not 1 <= seeds <= 1000:
+    if not isinstance(seeds, int) or not 1 <= seeds <= 1000:
         raise JtoolError(f"--seeds takes a number from 1 to 1000, not {seeds}")
     # This finds the study's mistakes before any data is read. The baseline has the common settings.
     base = plan.arms(described, [], quick=quick, overrides=overrides)[-1].config
@@ -96,7 +96,7 @@ def compare(
     from jtool.report.study import write_results
 
     size = f"{seeds} seed" + "s" * (seeds > 1)
-    if not any(arm.grid for arm in arms):  # which may vary the sizes
+    if base.model.kind == "network" and not any(arm.grid for arm in arms):  # a grid varies them
         size += f", width {base.model.width}, {base.train.epochs} epochs"
     size += " (quick size)" if quick and described.quick.settings else ""
     write_frame(frame, folder / "results.csv")

@@ -52,6 +52,14 @@ def of_cut(x: ArrayLike, sample_rate: ArrayLike, **settings: Any) -> Any:
     chosen, rate = checked_settings(settings), _checked_rate(sample_rate)
     if np.iscomplexobj(x):
         raise JtoolError("a cut's values must be real, not complex")
+    if (
+        len(shape := np.shape(x)) == 2
+        and all(isinstance(n, int) for n in shape)
+        and shape[0] > 256 >= shape[1]
+    ):
+        raise JtoolError(f"a cut needs the shape [sensor, sample], not {shape}; transpose it")
+    if isinstance(x, np.ma.MaskedArray):
+        x = np.ma.filled(x.astype(np.float32), np.nan)
     # Under `jit`, even work on constants is traced, and cannot come back as NumPy.
     if isinstance(x, Array) or isinstance(jnp.negative(rate), jax.core.Tracer):
         return _compiled(_of_cut, rate, chosen)(jnp.asarray(x, jnp.float32))

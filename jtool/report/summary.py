@@ -42,7 +42,7 @@ def title(metrics: Mapping[str, Any]) -> str:
     data = metrics["data"]
     data += " (simulated)" if metrics["simulated"] and "simulated" not in data else ""
     test, folds = ", ".join(metrics["split"]["test"]), len(metrics["folds"])
-    final = f"final model, scored in {folds} folds" if folds else "final model"
+    final = f"final model; scores pooled over {folds} folds" if folds else "final model"
     scored = f"{test} held out" if test else final
     return f"{UNITS[metrics['task']]}: {data}, {scored}"
 

@@ -167,13 +167,19 @@ def starting_from(experiment: Experiment, folder: Path) -> Experiment:
         raise JtoolError(
             f"--init: {folder} scales its features as {earlier.config.features.scaling}"
         )
+    for key in ("encoder", "width", "pool"):
+        was, now = (getattr(own.config.model, key) for own in (earlier, spec))
+        if was != now and now != "window":
+            raise JtoolError(f"--init: {folder} has model.{key} = {was!r}, but this run {now!r}")
+    log.info("starting from the encoder of %s", folder)
     names = learned_tools(folder)
     known = _known_tools(params["landmarks"], experiment.table)
     known |= {tool for tool in experiment.dataset.tools if _named(experiment, tool) in names}
     if leaked := known & set(experiment.split.test or experiment.split.train):
         raise JtoolError(
             f"--init: {folder} has learned from {', '.join(sorted(leaked))}, "
-            "which therefore cannot be scored on; if yours is another tool of that name, rename it"
+            "by that name or with the same features, so it cannot be scored on; "
+            "if only the name is the same, rename yours"
         )
     if known & set(experiment.split.train) and spec.config.inference.folds:
         log.warning("intervals are assumed, not calibrated: %s has seen the training tools", folder)

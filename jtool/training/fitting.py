@@ -1,14 +1,17 @@
 """`fit` and `pretrain`: the training loop on examples that are held in memory."""
 
+import hashlib
 import os
+import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import jraph
 import numpy as np
 import optax
@@ -18,8 +21,8 @@ from jtool.errors import JtoolError
 from jtool.training import criteria, loop
 from jtool.training.batches import Rows, generators, in_batches, in_cut_order, shuffled
 from jtool.training.checkpoints import Checkpoint
-from jtool.training.rows import GraphBatches, row_count, take
-from jtool.training.steps import Batch, Variables
+from jtool.training.rows import GraphBatches, as_arrays, row_count, take
+from jtool.training.steps import Batch, Variables, init_state, make_step
 
 Loss = Callable[[Any, Any], jax.Array]
 _ADAM = optax.adam(1e-3)
@@ -44,8 +47,8 @@ def fit(
     """Train a Flax model, and return its variables and the history of its loss.
 
     Args:
-      model: Called as `model(batch)`, and with `train`, `training` or `deterministic` if it takes
-        one. Scalars that it sows into the collection "losses" are minimised too.
+      model: Called as `model(batch)`, and with `train`, `training`, `is_training` or
+        `deterministic` if it takes one. Scalars that it sows into "losses" are minimised too.
       inputs: A GraphsTuple, `DenseGraphs`, or any pytree of arrays with a row for each example.
       targets: A pytree of arrays with a row for each example.
       loss: `loss(outputs, targets)` of a batch. If it gives several values, their mean is taken.
@@ -57,7 +60,7 @@ def fit(
       start: Variables to start from, for some or all of the model; see `transfer`.
       callback: Called with an `Epoch` after each one. A mapping that it returns joins the history.
       keep_best: Return each run's variables from its epoch of least loss, and not from the last.
-      checkpoints: A folder for this training alone, from which an interrupted call goes on.
+      checkpoints: A folder from which this very training goes on after an interruption.
       order: Rearranges each epoch's shuffled example numbers, before they are cut into batches.
 
     >>> import flax.linen as nn, numpy as np, optax
@@ -66,6 +69,9 @@ def fit(
     >>> print(line.variables["params"]["kernel"].round(2), line.history["loss"].shape)
     [[3.]] (20,)
     """
+    inputs, targets = as_arrays(inputs), as_arrays(targets)
+    if isinstance(seed, jax.Array):
+        raise JtoolError("`seed` takes a whole number or a list of them, and no JAX key")
     count, is_single = row_count(inputs, "inputs"), np.ndim(seed) == 0
     seeds = [[number] for number in np.ravel(seed).tolist()]
     if (labelled := row_count(targets, "targets")) != count:
@@ -86,17 +92,24 @@ def fit(
     def after_epoch(epoch: loop.Epoch) -> Any:
         return callback and callback(loop.Epoch(epoch.number, *per_seed(epoch[1:])))
 
+    objective, folder = _Supervised(model, loss, graphs), None
+    if checkpoints is not None:
+        settings = epochs, seeds, keep_best, start, blocks(0)[0][1]
+        folder = Path(checkpoints, _identity(objective, optimizer, data, settings))
     found = loop.train(
-        _Supervised(model, loss, graphs, (_identity(model), _identity(loss))),
+        objective,
         optimizer,
         blocks,
         [{}] * epochs,
         seeds,
         start=start,
         keep_best=keep_best,
-        checkpoint=None if checkpoints is None else Checkpoint(Path(checkpoints)),
+        by_rows=True,
+        checkpoint=None if folder is None else Checkpoint(folder),
         callback=callback and after_epoch,
     )
+    if folder:
+        shutil.rmtree(folder, ignore_errors=True)
     history = found.history | {"loss": per_seed(found.history["loss"].T).T}
     return found._replace(variables=per_seed(found.variables), history=history)
 
@@ -133,34 +146,41 @@ def pretrain(
     row_count((cuts, tool), "cuts and tools")
     in_time = np.lexsort((cuts, tool))
 
+    if not callable(criterion):
+        raise JtoolError(
+            f"`criterion` takes a function such as criteria.ranking, not {criterion!r}"
+        )
+
+    def loss(embedding: jax.Array, targets: Any) -> jax.Array:
+        return criterion(criteria.norm(embedding), *targets)
+
     def order(rows: np.ndarray) -> np.ndarray:
         is_consecutive = criterion is criteria.monotonicity
         return in_time if is_consecutive else in_time[in_cut_order(rows, batch_size)]
 
     options = {"keep_best": True, "batch_size": batch_size, "order": order, **options}
-    return fit(encoder, inputs, (cuts, tool), loss=_of_indicator(criterion), **options)
+    return fit(encoder, inputs, (cuts, tool), loss=loss, **options)
 
 
-def _identity(value: object) -> object:
-    """`value` if it can be hashed, which a module that holds a list cannot."""
-    try:
-        hash(value)
-    except TypeError:
-        return id(value)
-    return value
+def _identity(objective: "_Supervised", optimizer: loop.Optimizer, data: Any, settings: Any) -> str:
+    """A name that changes with the data, the settings, and the program of a training step."""
+
+    def first_step(data: Any, key: jax.Array) -> Any:
+        batch = objective.batch(data, {"index": jnp.zeros(2, int)}, key)
+        state = init_state(objective.model, optimizer, key, batch[0])
+        return make_step(objective.model, optimizer, objective.loss)(state, batch)
+
+    checksum = hashlib.sha256(jax.jit(first_step).lower(data, jax.random.key(0)).as_text().encode())
+    for leaf in jax.tree.leaves((data, settings)):
+        checksum.update(np.asarray(leaf).tobytes())
+    return checksum.hexdigest()[:16]
 
 
-@cache
-def _of_indicator(criterion: criteria.Criterion) -> Loss:
-    return lambda embedding, targets: criterion(criteria.norm(embedding), *targets)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # so each call traces anew, and sees what the loss now reads
 class _Supervised:
-    model: nn.Module = field(compare=False)
-    of_outputs: Loss = field(compare=False)
+    model: nn.Module
+    of_outputs: Loss
     graphs: GraphBatches | None
-    identity: tuple[object, ...]  # of the model and the loss, for sharing compiled programs
 
     def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
         inputs, targets = data
@@ -170,4 +190,15 @@ class _Supervised:
     def loss(self, outputs: Any, targets: Any) -> jax.Array:
         if self.graphs and self.graphs.padded:
             outputs = jax.tree.map(lambda a: a[:-1], outputs)
-        return self.of_outputs(outputs, targets)
+        shapes = {getattr(tree, "shape", ())[1:] for tree in (outputs, targets)}
+        is_risky = shapes == {(), (1,)}  # a column against a row would broadcast to a matrix
+        try:
+            with jax.numpy_rank_promotion("raise") if is_risky else nullcontext():
+                return self.of_outputs(outputs, targets)
+        except ValueError as error:
+            if not is_risky:
+                raise
+            raise JtoolError(
+                "one of the model's outputs and the targets has the shape [example], and the other "
+                "[example, 1]; give them the same shape"
+            ) from error

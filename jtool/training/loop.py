@@ -43,7 +43,7 @@ class Epoch(NamedTuple):
     """What a callback is given."""
 
     number: int  # from 1
-    loss: np.ndarray  # [run]: the mean over the epoch's steps
+    loss: np.ndarray  # [run]: the epoch's mean
     variables: Variables  # [run, ...]; the next epoch reuses their memory, so copy what you keep
 
 
@@ -78,6 +78,7 @@ def train(
     name: str = "Training",
     start: Variables | None = None,
     keep_best: bool = False,
+    by_rows: bool = False,
     checkpoint: Checkpoint | None = None,
     callback: Callback | None = None,
 ) -> Fit:
@@ -85,7 +86,8 @@ def train(
 
     An entry holds that epoch's values for an `optax.inject_hyperparams` optimiser, or is empty.
     With a `checkpoint`, an interrupted call goes on where it stopped, to the same result, if
-    `blocks` depends on the epoch alone. The other arguments are those of `fit`.
+    `blocks` depends on the epoch alone. With `by_rows`, a step counts in its epoch's loss by the
+    size of its batch. The other arguments are those of `fit`.
     """
     states = _initialise(objective, optimizer, run_keys(seeds), *next(iter(blocks(0))))
     if start is not None:
@@ -99,12 +101,14 @@ def train(
         advance(len(losses))
         for epoch in range(len(losses), len(schedule)):
             settings = {key: np.float32(value) for key, value in schedule[epoch].items()}
-            began, steps = time.perf_counter(), list[jax.Array]()
+            began, steps, sizes = time.perf_counter(), list[jax.Array](), []
             for data, rows in blocks(epoch):
                 jax.block_until_ready(steps[-1:])  # streamed data is at most one block ahead
                 states, loss = _advance(objective, optimizer, states, data, rows, settings)
                 steps.append(loss)
-            losses.append(np.concatenate(jax.device_get(steps), axis=1).mean(axis=1))
+                sizes += [jax.tree.leaves(rows)[0].shape[2]] * loss.shape[1]
+            by_step = np.concatenate(jax.device_get(steps), axis=1)
+            losses.append(np.average(by_step, axis=1, weights=sizes if by_rows else None))
             seconds.append((time.perf_counter() - began) / len(seeds))
             if not np.isfinite(losses[-1]).all():
                 used = "".join(f", at a {key} of {value:g}" for key, value in settings.items())
@@ -115,14 +119,23 @@ def train(
             if keep_best and (better := np.argmin(losses, axis=0) == epoch).any():
                 best = _replace(best, states.variables, better)
             told = callback and callback(Epoch(epoch + 1, losses[-1], states.variables))
-            for key, value in (told or {}).items():
-                history.setdefault(key, []).append(np.asarray(value))
+            _record(history, told or {})
             if checkpoint is not None:
                 checkpoint.offer((states, best), history)
             advance(1)
     variables = jax.device_get(states.variables if best is None else best)
     typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
     return Fit(variables, {key: np.array(values) for key, values in history.items()}, typical)
+
+
+def _record(history: History, told: Mapping[str, Any]) -> None:
+    """Add an epoch's values from the callback. In epochs without one, a value is NaN."""
+    if "loss" in told:
+        raise JtoolError('the history has a "loss" already; give the callback\'s another name')
+    for key, value in told.items():
+        history.setdefault(key, [np.full(np.shape(value), np.nan)] * (len(history["loss"]) - 1))
+    for key in history.keys() - {"loss"}:
+        history[key].append(np.asarray(told[key] if key in told else np.nan * history[key][0]))
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -11,6 +11,18 @@ import numpy as np
 from jtool.errors import JtoolError
 
 
+def as_arrays(tree: Any) -> Any:
+    """`tree` with arrays in place of its data frames, series and lists of numbers."""
+
+    def is_numbers(part: Any) -> bool:
+        return isinstance(part, list) and all(map(np.isscalar, part))
+
+    def array(leaf: Any) -> Any:
+        return leaf if isinstance(leaf, jax.Array) else np.asarray(leaf)
+
+    return jax.tree.map(array, tree, is_leaf=is_numbers)
+
+
 def row_count(tree: Any, name: str) -> int:
     """How many examples `tree` holds. An error calls it `name`."""
     if isinstance(tree, jraph.GraphsTuple):

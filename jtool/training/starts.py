@@ -1,10 +1,12 @@
 """Starting a training from variables that another one has left."""
 
+from collections.abc import Mapping
+
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from jtool.errors import JtoolError
+from jtool.errors import JtoolError, unknown
 from jtool.training.steps import Variables
 
 
@@ -17,6 +19,10 @@ def transfer(variables: Variables, *, into: str | None = None, without: str = ""
     >>> transfer({"params": {"conv": 1, "head": 2}}, into="encoder", without="head")
     {'params': {'encoder': {'conv': 1}}}
     """
+    if not isinstance(variables, Mapping) or "params" not in variables:
+        raise JtoolError("`transfer` takes a model's variables, such as those in `fit.variables`")
+    if without and without not in variables["params"]:
+        raise unknown("submodule", without, variables["params"])
     kept = {
         collection: {name: part for name, part in parts.items() if name != without}
         for collection, parts in variables.items()

@@ -57,7 +57,8 @@ def init_state(
 def mode(model: nn.Module, *, train: bool) -> dict[str, Any]:
     """The keyword by which this model is told whether it is being trained, if it has one."""
     names = inspect.signature(model.__call__).parameters
-    keywords = {"train": train, "training": train, "deterministic": not train}
+    keywords = dict.fromkeys(("train", "training", "is_training"), train)
+    keywords["deterministic"] = not train
     return {name: value for name, value in keywords.items() if name in names}
 
 

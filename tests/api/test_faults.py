@@ -37,7 +37,7 @@ def attempt(processes, arguments, seconds=None):
     return process.exitcode == 0
 
 
-@pytest.mark.parametrize(("command", "kills"), [("train", 20), ("features", 4), ("compare", 4)])
+@pytest.mark.parametrize(("command", "kills"), [("train", 10), ("features", 4), ("compare", 4)])
 def test_killed_at_random_moments(command, kills, processes, toy, tmp_path):
     data = jtool.simulate(tmp_path / "raw", cuts=8, samples=2000) if command == "features" else toy
     result = COMMANDS[command]

@@ -49,3 +49,9 @@ def test_an_encoder_moves_to_other_sensors_but_not_onto_its_own_tools(toy, tmp_p
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-8), *encoders)
     with pytest.raises(jtool.JtoolError, match="has learned from a2"):
         other_machine(0, test="a2")
+
+
+def test_labels_that_are_numbered_from_0_shift_no_life(tmp_path):
+    data = write_toy(tmp_path / "data", wear=toy_frames()[1].with_columns(pl.col("cut") - 1))
+    with pytest.raises(jtool.JtoolError, match="wear labels from 0"):
+        jtool.train("rul", data, final=True, out=tmp_path / "run")

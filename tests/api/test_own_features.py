@@ -14,7 +14,7 @@ from jtool.cli.commands import app
 from jtool.config.loading import load_config
 from jtool.data.dataset import FeatureTable
 from jtool.data.layouts import open_dataset
-from jtool.data.quality.screening import corrupt_findings
+from jtool.data.quality.screening import corrupt_sensors, typical_sizes
 from jtool.features import NAMES, feature_names, of_cut
 from jtool.tasks.experiment import prepare
 from tests.api import serving
@@ -147,4 +147,4 @@ def test_further_columns_neither_hide_a_corrupt_cut_nor_make_a_worn_one_corrupt(
     values = np.ones((5, 1, len(names)), np.float32)
     values[1, :, : len(NAMES)], values[3, :, len(NAMES) :] = 1e6, 400
     table = FeatureTable(np.array(["t"] * 5), np.arange(5), values, ("force",), names)
-    assert [finding.cut for finding in corrupt_findings(table)] == [1]
+    assert np.flatnonzero(corrupt_sensors(values, typical_sizes(table))).tolist() == [1]

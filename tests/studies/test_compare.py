@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -48,9 +49,9 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def done(study, toy):
-    programs = compiled_steps()
-    comparison = jtool.compare(study, toy, out=study.with_name("out"), **SIZE)
-    assert compiled_steps() == programs + 1  # for all seeds and folds
+    with mock.patch.object(loop, "make_step", wraps=loop.make_step) as traced:
+        comparison = jtool.compare(study, toy, out=study.with_name("out"), **SIZE)
+    assert traced.call_count == 1  # for all seeds and folds
     return comparison
 
 
@@ -61,10 +62,6 @@ def test_every_study_resolves_to_different_variants(path, quick):
     assert arms[-1].name == plan.BASELINE
     configs = [arm.config for arm in arms if not arm.chooses]
     assert len(set(configs)) == len(configs) > 3
-
-
-def compiled_steps():
-    return loop._advance.plain._cache_size() + loop._advance.limited._cache_size()
 
 
 def test_a_study_can_extend_another_and_names_its_typos(tmp_path):

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,7 +12,7 @@ from scipy.stats import spearmanr
 from jtool import JtoolError, training
 from jtool.graphs import dense_graphs, sensor_graphs
 from jtool.models import Regressor, SageEncoder
-from jtool.training import criteria
+from jtool.training import checkpoints, criteria
 from jtool.training.rows import GraphBatches
 
 RNG = np.random.default_rng(0)
@@ -68,6 +70,41 @@ def test_seeds_are_an_axis_and_the_callback_joins_the_history():
         assert table[name][0] != table[name][1]
 
 
+def test_the_loss_is_that_of_all_examples_and_of_the_function_as_it_is_now():
+    weight, options = [1], {"optimizer": optax.sgd(0), "epochs": 3, "batch_size": 19}
+    options |= {"loss": lambda outputs, y: weight[0] * y**2}
+    options |= {"callback": lambda epoch: {"seen": 7} if epoch.number == 2 else None}
+    for factor in (1, 10):
+        weight[0] = factor
+        table = training.fit(nn.Dense(1), X, Y, **options).table()
+        np.testing.assert_allclose(table["loss"], factor * np.mean(Y**2), rtol=1e-5)
+    np.testing.assert_array_equal(table["seen"], [np.nan, 7, np.nan])
+
+
+def test_only_the_same_training_goes_on_from_a_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "INTERVAL_S", 0)
+
+    def epochs_run(rate, stop=None):
+        seen = []
+
+        def callback(epoch):
+            seen.append(epoch.number)
+            if epoch.number == stop:
+                raise KeyboardInterrupt
+
+        options = {"optimizer": optax.sgd(rate), "callback": callback, "checkpoints": tmp_path}
+        with suppress(KeyboardInterrupt):
+            training.fit(nn.Dense(1), X, Y, epochs=3, **options)
+        return seen
+
+    assert [epochs_run(0.1, stop=2), epochs_run(0.2), epochs_run(0.1)] == [
+        [1, 2],
+        [1, 2, 3],
+        [2, 3],
+    ]
+    assert not any(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("sizes", [[3, 3, 3, 3], [2, 5, 3, 4]])
 def test_a_batch_of_graphs_is_the_one_that_jraph_makes(sizes):
     graphs = [ring(size) for size in sizes]
@@ -123,6 +160,9 @@ def test_a_pretrained_encoder_rises_with_the_cuts_and_starts_a_model(criterion):
     [
         ({"targets": Y[:5]}, "20 inputs, but 5 targets"),
         ({"inputs": (X, X[:3])}, "one row for each example"),
+        ({"targets": list(Y[:, 0]), "loss": optax.huber_loss}, "the same shape"),
+        ({"seed": jax.random.PRNGKey(0)}, "no JAX key"),
+        ({"callback": lambda _: {"loss": 0}}, "another name"),
         ({"epochs": 0}, "at least one epoch"),
         (
             {"start": {"params": {"kernel": np.zeros((2, 2))}}},

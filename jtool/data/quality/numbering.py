@@ -25,6 +25,16 @@ def require_counts(dataset: Dataset) -> None:
                 f"{dataset.name}: the cuts of {tool} run from 0 to {last[tool]}, "
                 f"but its wear labels up to {wear.cuts[-1]}; {_REMEDY}"
             )
+    from_zero = [
+        first[tool] == 1 and wear.cuts.tolist() == list(range(last[tool]))
+        for tool, wear in dataset.wear.items()
+        if tool in first
+    ]
+    if len(from_zero) > 1 and all(from_zero):
+        raise JtoolError(
+            f"{dataset.name}: each tool's cuts run from 1, but its wear labels from 0 to one "
+            f"before its last cut; {_REMEDY}"
+        )
     labelled = sorted((t for t in dataset.tools if t in dataset.wear), key=first.__getitem__)
     steps = [first[after] - last[before] for before, after in pairwise(labelled)]
     if steps and min(steps) > 0 and last[labelled[0]] > first[labelled[0]]:
