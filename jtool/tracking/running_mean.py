@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -45,7 +46,8 @@ def init() -> Running:
 
 def update(decay: Any, state: Running, evidence: Evidence) -> tuple[Running, Any]:
     """The tool's state after a cut, and its value there."""
-    xp, since = evidence.rule.__array_namespace__(), evidence.cut - state.cut
+    xp: Any = jnp if isinstance(evidence.estimate, jax.Array) else np
+    since = evidence.cut - state.cut
     kept = decay ** abs(since) * (since > 0)  # a number that does not rise starts a new tool
     departure = evidence.estimate - evidence.rule
     new = kept * state.total + departure, kept * state.weight + 1, evidence.cut
