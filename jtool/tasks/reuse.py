@@ -167,11 +167,6 @@ def starting_from(experiment: Experiment, folder: Path) -> Experiment:
         raise JtoolError(
             f"--init: {folder} scales its features as {earlier.config.features.scaling}"
         )
-    for key in ("encoder", "width", "pool"):
-        was, now = (getattr(own.config.model, key) for own in (earlier, spec))
-        if was != now and now != "window":
-            raise JtoolError(f"--init: {folder} has model.{key} = {was!r}, but this run {now!r}")
-    log.info("starting from the encoder of %s", folder)
     names = learned_tools(folder)
     known = _known_tools(params["landmarks"], experiment.table)
     known |= {tool for tool in experiment.dataset.tools if _named(experiment, tool) in names}
@@ -181,6 +176,11 @@ def starting_from(experiment: Experiment, folder: Path) -> Experiment:
             "by that name or with the same features, so it cannot be scored on; "
             "if only the name is the same, rename yours"
         )
+    for key in ("encoder", "width", "pool"):
+        was, now = (getattr(own.config.model, key) for own in (earlier, spec))
+        if was != now and now != "window":
+            raise JtoolError(f"--init: {folder} has model.{key} = {was!r}, but this run {now!r}")
+    log.info("starting from the encoder of %s", folder)
     if known & set(experiment.split.train) and spec.config.inference.folds:
         log.warning("intervals are assumed, not calibrated: %s has seen the training tools", folder)
         experiment = experiment.with_config(spec.config.changed("inference", folds=0))
