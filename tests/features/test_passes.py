@@ -67,6 +67,12 @@ RECORDINGS = {
     "a re-entry": lambda: vibration(changed(LOAD, 11_000, 11_250, 0)),
     "a dropout in a pass": lambda: changed(vibration(), 3000, 4500, np.nan),
     "a dropout in a pause": lambda: changed(vibration(), 40_000, 45_000, np.nan),
+    "a dropout of zeros in a pass": lambda: changed(vibration(), 4010, 5500, 0),
+    "a dropout of zeros in levels": lambda: changed(5 + 3 * LOAD + 0.02 * noise(2), 4010, 5500, 0),
+    "a dropout of zeros in a pause": lambda: changed(9 + vibration(), 40_010, 45_000, 0),
+    "exact zeros between passes of two loads": lambda: (
+        noise() * shop([6000] * 8, np.diff(np.r_[0, TRUE.ravel(), len(LOAD)])[::2], [1, 4] * 4)[0]
+    ),
     "a corrupt pass": lambda: changed(vibration(), 2000, 8000, 1e30 * noise(2, 6000)),
     "a current that clips": lambda: np.minimum(
         1 + LOAD * (6 + TIME / 9) * (1 + 0.03 * noise()) + 0.02 * noise(seed=1), 10

@@ -38,7 +38,23 @@ class Count(NamedTuple):
 
 
 def count_passes(blocks: Blocks, rate: float | None, shortest_pause: float) -> Count:
-    """The likeliest reading. `shortest_pause` is in samples."""
+    """The likeliest reading. `shortest_pause` is in samples.
+
+    Zeros on all sensors are a dropout if most passes and most pauses then have none. Otherwise they
+    are what the sensors read at rest.
+    """
+    zero = ~(blocks.mean.any(0) | blocks.spread.any(0))
+    if zero.any():
+        lost = np.convolve(zero, [1, 1, 1])[1:-1] > 0  # a dropout's ends lie inside blocks
+        mean, spread = np.where(lost, np.nan, [blocks.mean, blocks.spread])
+        count = _likeliest(Blocks(mean, spread, blocks.size), rate, shortest_pause)
+        zeros = np.diff(np.searchsorted(np.flatnonzero(zero), count.passes.ravel() // blocks.size))
+        if len(zeros) > 1 and max(np.mean(zeros[::2] > 0), np.mean(zeros[1::2] > 0)) <= 0.5:
+            return count
+    return _likeliest(blocks, rate, shortest_pause)
+
+
+def _likeliest(blocks: Blocks, rate: float | None, shortest_pause: float) -> Count:
     readings: list[Count] = []
     while blocks.mean.shape[1] >= 2 * _PASS_BLOCKS:
         readings += _readings(blocks, shortest_pause)
