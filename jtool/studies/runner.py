@@ -16,13 +16,13 @@ from jtool.studies import cluster
 from jtool.studies.cost import network_cost
 from jtool.studies.kept import Batch, Result, complete, read
 from jtool.studies.plan import Arm
-from jtool.studies.selection import Choice, choose, inner_groups
+from jtool.studies.selection import Choice, choose
 from jtool.studies.statistics import Runs
 from jtool.tasks import evaluation
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
 from jtool.tasks.inference import score
-from jtool.tasks.job import Trained, require_tools
+from jtool.tasks.job import Trained, require_tools, tool_groups
 
 
 class Data:
@@ -98,7 +98,7 @@ def run_study(
         points = [p for p in arms if (p.case, p.grid) == (arm.case, arm.grid) and not p.chooses]
         labelled = _tools_to_choose_with(arm, points, data)
         for tool in tools:
-            groups = inner_groups([t for t in labelled if t != tool], inner_folds)
+            groups = tool_groups([t for t in labelled if t != tool], inner_folds or len(labelled))
             inner[arm.case, arm.name, tool] = {
                 p.name: [(group, planned(p, [tool, *group], _inner_runs)) for group in groups]
                 for p in points

@@ -20,16 +20,6 @@ class Choice(NamedTuple):
     best: str | None  # None if no point has a score
 
 
-def inner_groups(training: Sequence[str], folds: int | None) -> list[Sequence[str]]:
-    """The training tools in at most `folds` groups, or else one by one.
-
-    >>> inner_groups(["a", "b", "c"], 2)
-    [['a', 'c'], ['b']]
-    """
-    count = min(folds or len(training), len(training))
-    return [training[first::count] for first in range(count)]
-
-
 def choose(trials: Mapping[str, Sequence[Trial]]) -> Choice:
     """The point whose trials have the best mean score over tools and seeds; the first on a tie.
 

@@ -23,7 +23,7 @@ from jtool.runs.folder import Spec, digest
 from jtool.tasks import networks
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.inference import predict_table, score
-from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools
+from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools, tool_groups
 from jtool.tasks.protocol import Task
 from jtool.user_code import absolute
 
@@ -79,9 +79,8 @@ class Experiment:
     def folds(self) -> list["Experiment"]:
         """The same with groups of the training tools held out in turn; none for a single tool."""
         tools, folds = self.split.train, []
-        count = min(_FOLDS, len(tools))
-        for i in range(count if count > 1 else 0):
-            split = split_tools(self.dataset, tools, tools[i::count])
+        for group in tool_groups(tools, _FOLDS):
+            split = split_tools(self.dataset, tools, group)
             job = make_job(self.job.spec, self.dataset, self.table, split.test)
             folds.append(replace(self, split=split, job=replace(job, start=self.job.start)))
         return folds

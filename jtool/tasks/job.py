@@ -53,6 +53,16 @@ class Trained:
     pretrained: Variables | None = None  # the encoder before supervised training
 
 
+def tool_groups(tools: Sequence[str], most: int) -> list[Sequence[str]]:
+    """At most `most` groups of the tools, to be held out in turn; none if there would be only one.
+
+    >>> tool_groups(["a", "b", "c"], 2)
+    [['a', 'c'], ['b']]
+    """
+    count = min(most, len(tools))
+    return [tools[first::count] for first in range(count)] if count > 1 else []
+
+
 def split_tools(dataset: Dataset, labelled: Collection[str], test: Sequence[str] | None) -> Split:
     """Hold out `test`, or the last labelled tool if that is empty, or none if it is None."""
     with_labels = [tool for tool in dataset.tools if tool in labelled]

@@ -14,7 +14,7 @@ from jtool.runs.arrays import Inline
 from jtool.tasks import networks
 from jtool.tasks.estimates import estimates, fit_estimators
 from jtool.tasks.examples import Examples
-from jtool.tasks.job import Job, Trained
+from jtool.tasks.job import Job, Trained, tool_groups
 from jtool.tasks.protocol import Watch
 from jtool.tracking.running_mean import Evidence, Tracker, assumed, calibrate
 
@@ -48,8 +48,7 @@ def fit_regressions(
     scaler = fit_scaler(table.values[np.isfinite(np.fmax(target.y, target.at_least))], scaling)
     examples = Examples(scale(scaler, table.values, scaling), table.tools, table.cuts, *target[:2])
     tools = list(examples.take(examples.labelled).by_tool())
-    count = min(settings.folds, len(tools))
-    folds = [np.isin(table.tools, tools[fold::count]) for fold in range(count if count > 1 else 0)]
+    folds = [np.isin(table.tools, group) for group in tool_groups(tools, settings.folds)]
     selecting = settings.select and len(tools) >= _TOOLS_TO_SELECT
     memories = (settings.memory, *(_MEMORIES if selecting else ()))
     decays = [np.exp(-1 / (memory * target.span)) if memory else 0.0 for memory in memories]
@@ -59,7 +58,8 @@ def fit_regressions(
         if others:
             tracker, best = calibrate(_held_out(job, examples, folds, others), decays, target.level)
             # Learning from n tools leaves a variance of 1 + 1/n, and the folds had fewer tools.
-            shrinkage = np.sqrt((1 + 1 / len(tools)) / (1 + 1 / (len(tools) * (1 - 1 / count))))
+            fewer = len(tools) * (1 - 1 / len(folds))
+            shrinkage = np.sqrt((1 + 1 / len(tools)) / (1 + 1 / fewer))
             tracker = tracker._replace(errors=tracker.errors * np.float32(shrinkage))
         details = {"intervals": "held-out tools" if others else "assumed", "memory": memories[best]}
         model = Regression(scaler, job.typical, whole.model, tracker)
