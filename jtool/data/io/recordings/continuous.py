@@ -26,7 +26,7 @@ from jtool.data.names import named, words
 from jtool.errors import JtoolError
 from jtool.features.passes import PassFinder
 
-_VERSION = 2  # raise it when the same recording would give other passes
+_VERSION = 3  # raise it when the same recording would give other passes
 _KEPT = 3  # recordings whose samples stay on disk; an earlier one is read again when it is needed
 _TIME_SLACK = 2  # samples by which a table may reach past a recording
 
