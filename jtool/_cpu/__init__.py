@@ -4,7 +4,7 @@ A caller holds the plain form, and takes a fast path from here only if `enabled(
 docs/speed.md lists what each gains.
 """
 
-from jtool._cpu.switch import enabled
+from jtool._cpu.switch import choose, enabled
 from jtool._cpu.training import jit
 
-__all__ = ["enabled", "jit"]
+__all__ = ["choose", "enabled", "jit"]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,16 @@ T = TypeVar("T")
 def enabled() -> bool:
     """Whether tricks are used: on a CPU, unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
     return os.environ.get("JTOOL_CPU_TRICKS") != "0" and jax.default_backend() == "cpu"
+
+
+def choose(fast: Callable[..., T], plain: Callable[..., T], *arrays: Any) -> T:
+    """`fast(*arrays)` in a program that is lowered for a CPU, and `plain(*arrays)` in any other.
+
+    With `JTOOL_CPU_TRICKS=0` when JAX traces, it is `plain` everywhere.
+    """
+    if os.environ.get("JTOOL_CPU_TRICKS") == "0":
+        return plain(*arrays)
+    return lax.platform_dependent(*arrays, cpu=fast, default=plain)
 
 
 def unfused(work: Callable[[], T]) -> T:
