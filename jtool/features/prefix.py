@@ -59,10 +59,8 @@ def extract_prefix(x: Array, length: Array, sample_rate: Array) -> Array:
         sums = partial(strip_sums, keep)
         return moments(row, length, transform=lambda z: spectrum(z[0], keep)[None], sums=sums)
 
-    if _cpu.enabled():
-        found = map_blocks(of_row, x, most=1)
-    else:
-        found = moments(x, length, transform=jax.vmap(spectrum))
+    by_rows = partial(map_blocks, of_row, most=1)
+    found = _cpu.choose(by_rows, partial(moments, length=length, transform=jax.vmap(spectrum)), x)
     return in_hertz(describe(found, length), sample_rate)
 
 
