@@ -16,7 +16,7 @@ _BLOCK = 2**17  # samples on a core at a time, so that no pass but the first lea
 _FFT_ROWS = 4  # the FFT fills its vector registers with four rows
 _FFT_IS_SHARED = jax.__version_info__ >= (0, 12)  # among the cores, each of which needs its rows
 _STRIPS = 8
-STACKED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
+_STACKED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
 
 
 def moments_by_blocks(moments: Callable[..., T], rows: Array, dtype: Any) -> T:
@@ -49,6 +49,13 @@ def strip_sums(keep: Keep, terms: Callable[[Array, Array], Sequence[Array]], x: 
     folded = jnp.stack([sum(rest, first) for first, *rest in zip(*strips, strict=True)])
     total = (keep(folded) if width else folded).sum(-1)
     return total + jnp.stack(strip(_STRIPS * width, x.shape[1])).sum(-1) if spare else total
+
+
+def in_groups(stack: Callable[..., Array]) -> Callable[..., Array]:
+    """`stack`, applied to a few of its parts at a time."""
+    return lambda *parts: jnp.vstack(
+        [stack(*parts[first : first + _STACKED]) for first in range(0, len(parts), _STACKED)]
+    )
 
 
 def with_batches_as_rows(features: Callable[[Array, bool], Array]) -> Callable[[Array], Array]:

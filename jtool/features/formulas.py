@@ -6,7 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jtool import _cpu
-from jtool._cpu.features import STACKED
+from jtool._cpu.features import in_groups
 from jtool.features.moments import Moments
 from jtool.features.names import NAMES
 from jtool.features.numerics import ratio, root
@@ -18,10 +18,12 @@ def describe(m: Moments, length: int | Array) -> Array:
     """Features `[row, 30]` of signals of `length` samples, at a sample rate of 1."""
     lines = jnp.asarray(length // 2 + 1, m.mean.dtype)
     columns = _temporal(m) | _spectral(m, lines)
-    features, size = [columns[name] for name in NAMES], STACKED if _cpu.enabled() else len(NAMES)
-    stacks = [jnp.stack(features[first : first + size]) for first in range(0, len(NAMES), size)]
     missing = jnp.isnan(m.mean)[None]  # XLA's extremes skip a NaN
-    return jnp.vstack([jnp.where(missing, jnp.nan, stack) for stack in stacks]).T
+
+    def stack(*features: Array) -> Array:
+        return jnp.where(missing, jnp.nan, jnp.stack(features))
+
+    return _cpu.choose(in_groups(stack), stack, *(columns[name] for name in NAMES)).T
 
 
 def in_hertz(features: Array, sample_rate: ArrayLike) -> Array:

@@ -31,7 +31,7 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
     if jnp.ndim(sample_rate):
         raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
     rows = x.reshape(-1, x.shape[-1])
-    features = with_batches_as_rows(_features)(rows) if _cpu.enabled() else _features(rows)
+    features = _cpu.choose(with_batches_as_rows(_features), lambda x: _features(x).ravel(), rows)
     features = in_hertz(features.reshape(-1, len(NAMES)), sample_rate)
     return features.reshape(*x.shape[:-1], len(NAMES))
 
