@@ -19,6 +19,7 @@ from hypothesis import settings
 from tests.toy import write_toy
 
 collect_ignore = ["tests/api/distributed.py", "tests/cpu/optimised.py"]  # scripts that tests start
+collect_ignore += ["jtool/benchmark"]  # it has no examples, and its peers need torch
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,1 +1,1 @@
-"""jtool timed beside its peers: `python -m benchmarks`."""
+"""`python -m benchmarks` is `jtool benchmark`. The other modules measure accuracy and scale."""

@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 import jtool
+from jtool.cli import benchmark, scoring, serving
 from jtool.cli import options as o
-from jtool.cli import scoring, serving
 from jtool.console import log, printable
 
 app = typer.Typer(
@@ -251,3 +251,4 @@ def simulate(
 app.command()(scoring.score)
 app.command()(serving.watch)
 app.command()(serving.export)
+app.command()(benchmark.benchmark)

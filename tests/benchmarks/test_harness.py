@@ -1,17 +1,16 @@
 import json
-import sys
 
 import numpy as np
 import pytest
 
-from benchmarks import __main__ as command
-from benchmarks import memory, timing
-from benchmarks.case import Case, Side
-from benchmarks.cases import select
-from benchmarks.chart import draw_chart
-from benchmarks.process import process_side
-from benchmarks.runner import run_cases
-from benchmarks.table import print_table
+from jtool.benchmark import command, memory, timing
+from jtool.benchmark.case import Case, Side
+from jtool.benchmark.cases import select
+from jtool.benchmark.chart import draw_chart
+from jtool.benchmark.process import process_side
+from jtool.benchmark.runner import run_cases
+from jtool.benchmark.sizes import Sizes
+from jtool.benchmark.table import print_table
 from jtool.errors import JtoolError
 
 
@@ -46,7 +45,7 @@ class Clock:
 def clock(monkeypatch):
     fake = Clock()
     monkeypatch.setattr(timing, "time", fake)
-    monkeypatch.setattr("benchmarks.runner._forget_programs", lambda: None)
+    monkeypatch.setattr("jtool.benchmark.runner._forget_programs", lambda: None)
     return fake
 
 
@@ -145,10 +144,10 @@ def test_cases_are_chosen_by_pattern(clock):
         select(cases, ["injest"])
 
 
-def test_missing_torch_is_one_message(monkeypatch, capsys):
+def test_missing_torch_is_one_message(monkeypatch, tmp_path):
     monkeypatch.setattr(command, "find_spec", lambda name: name != "torch")
-    assert command.main([]) == 2
-    assert capsys.readouterr().err.startswith("error: the benchmark needs torch: run pip install")
+    with pytest.raises(JtoolError, match="needs torch: install jtool with its torch extra"):
+        command.run(Sizes(), (), tmp_path / "rows.json", tmp_path / "chart.png")
 
 
 def test_peak_memory_forgets_earlier_peaks():
@@ -169,9 +168,7 @@ open(f"{cache}/{os.getpid()}", "w")
 
 @pytest.mark.parametrize(("cached", "found"), [(False, "0"), (True, "2")])
 def test_processes_start_with_empty_caches_unless_cached(cached, found):
-    side = process_side(
-        [sys.executable, "-c", COUNT_RUNS], lambda out: (out / "found").read_text(), cached=cached
-    )
+    side = process_side(["-c", COUNT_RUNS], lambda out: (out / "found").read_text(), cached=cached)
     side.run()
     side.run()
     assert side.result() == found
@@ -179,4 +176,4 @@ def test_processes_start_with_empty_caches_unless_cached(cached, found):
 
 def test_a_failed_process_tells_why():
     with pytest.raises(RuntimeError, match="exit status 1: no data"):
-        process_side([sys.executable, "-c", "exit('no data')"]).run()
+        process_side(["-c", "exit('no data')"]).run()

@@ -8,9 +8,9 @@ import pytest
 torch = pytest.importorskip("torch")
 gnn = pytest.importorskip("torch_geometric.nn")
 
-from benchmarks.peers import models_dense, models_pyg
-from benchmarks.peers.models_pyg import SparseGraphs
-from benchmarks.peers.models_weights import load, parameters, statistics
+from jtool.benchmark.peers import models_dense, models_pyg
+from jtool.benchmark.peers.models_pyg import SparseGraphs
+from jtool.benchmark.peers.models_weights import load, parameters, statistics
 from jtool.graphs import dense_graphs
 from jtool.models import PognnGru, Regressor, SageEncoder
 from jtool.nn import ChebConv, EdgePool

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from benchmarks.peers.features_formulas import describe
+from jtool.benchmark.peers.features_formulas import describe
 
 BLOCK = 2**20  # samples; on a CPU, blocks spare the allocator and the cache
 

@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.case import Case, Side
+from jtool.benchmark.case import Case, Side
+from jtool.benchmark.sizes import Sizes
 from jtool.sampling import IMWMOTE
 from jtool.sampling.neighbours import blocks
 from jtool.sampling.noise import Trial
@@ -19,8 +20,8 @@ STATE_ENDS = (0.06, 0.63)  # shares of a tool's life, as in PHM2010
 MAJORITY = 1
 
 
-def cases(quick: bool) -> list[Case]:
-    rows = 5_000 if quick else 20_000
+def cases(sizes: Sizes) -> list[Case]:
+    rows = 5_000 if sizes.quick else 20_000
     return [
         Case(
             name="oversample",

@@ -1,11 +1,11 @@
-"""The `rul-paper` recipe in PyTorch Geometric, as a process: DATA TEST_TOOL EPOCHS.
+"""The `rul-paper` recipe in PyTorch Geometric, as a process: CONFIG_JSON DEVICE DATA TEST_TOOL.
 
-It reads its data through jtool, which imports no JAX for that, and writes no report.
+It writes no report.
 """
 
 import copy
+import json
 import sys
-import tomllib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,26 +14,19 @@ import numpy as np
 import polars as pl
 import torch
 
-from benchmarks.device import torch_device
-from benchmarks.peers.models_pyg import Regressor, SageEncoder, SparseGraphs
-from benchmarks.process import ROOT
-from jtool.data import labels
-from jtool.data.layouts import open_dataset
+from jtool.benchmark.peers.models_pyg import Regressor, SageEncoder, SparseGraphs
+from jtool.benchmark.peers.tools import read_table
 
 
-def main(folder: str, test: str, epochs: str) -> None:
-    preset = tomllib.loads((ROOT / "configs" / "rul-paper.toml").read_text())
-    train, sizes, device = preset["train"], preset["model"], torch_device()
-    dataset = open_dataset(Path(folder))
-    table, y = dataset.table, np.full(len(dataset.table.cuts), np.nan)
-    for tool, wear in dataset.wear.items():
-        life = labels.tool_life(wear, labels.require_wear_limit(dataset))
-        y[table.tools == tool] = labels.remaining_life(life, table.cuts[table.tools == tool])
+def main(config: str, device: str, folder: str, test: str) -> None:
+    preset, table = json.loads(config), read_table(Path(folder))
+    train, sizes, y = preset["train"], preset["model"], table.left
+    epochs = train["epochs"]
     tool, last = preset["pretrain"]["first_cuts"][0]
     unlabeled = torch.tensor(np.flatnonzero((table.tools == tool) & (table.cuts <= last)))
     seen, held_out = np.isfinite(y) & (table.tools != test), table.tools == test
-    x = (table.values - table.values[seen].mean(0)) / (table.values[seen].std(0) + 1e-12)
-    x, centre, spread = torch.tensor(x, device=device), y[seen].mean(), y[seen].std()
+    x = (table.x - table.x[seen].mean(0)) / (table.x[seen].std(0) + 1e-12)
+    nodes, centre, spread = torch.tensor(x, device=device), y[seen].mean(), y[seen].std()
     targets = torch.tensor((y - centre) / spread, dtype=torch.float32, device=device)
 
     @cache
@@ -42,7 +35,7 @@ def main(folder: str, test: str, epochs: str) -> None:
         return SparseGraphs.of(np.zeros((count, x.shape[1], 1)), complete, device)
 
     def graphs(rows: torch.Tensor) -> SparseGraphs:
-        return edges(len(rows))._replace(x=x[rows].flatten(0, 1))
+        return edges(len(rows))._replace(x=nodes[rows].flatten(0, 1))
 
     def fit(module: torch.nn.Module, order: Callable, loss: Callable, *, keep_best: bool) -> None:
         optimizer = torch.optim.Adam(
@@ -51,11 +44,11 @@ def main(folder: str, test: str, epochs: str) -> None:
             weight_decay=train["weight_decay"],
             fused=True,
         )
-        milestones = [round(share * int(epochs)) for share in train["decay"]]
+        milestones = [round(share * epochs) for share in train["decay"]]
         schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, milestones)
         least, best = np.inf, None
-        for _ in range(int(epochs)):
-            total = 0.0
+        for _ in range(epochs):
+            total = torch.zeros((), device=device)
             for rows in order().split(train["batch"]):
                 optimizer.zero_grad()
                 value = loss(module(graphs(rows)), rows)

@@ -14,9 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from benchmarks.case import Case, Side
-from benchmarks.device import cuda_graph, has_bfloat16_units, on_gpu, synchronize, torch_device
 from jtool import _cpu
+from jtool.benchmark.case import Case, Side
+from jtool.benchmark.device import cuda_graph, has_bfloat16_units, on_gpu, synchronize, torch_device
+from jtool.benchmark.sizes import Sizes
 from jtool.graphs import dense_graphs
 from jtool.models import PognnGru, Regressor, SageEncoder
 from jtool.training.steps import TrainState, adam, make_step, scan_steps
@@ -50,6 +51,12 @@ class Work:
     def weight_decay(self) -> float:
         return 5e-4 if self.pognn else 1e-5
 
+    @property
+    def bytes_needed(self) -> int:
+        """PyG keeps a few arrays with a row for each edge; every side, weights and moments."""
+        edges = self.batch * (STEPS if self.pognn else 1) * self.sensors**2
+        return 4 * self.width * (4 * edges + 60 * self.width)
+
     def __str__(self) -> str:
         graphs = f"{self.batch} × {STEPS}" if self.pognn else self.batch
         ring = " in a ring" if self.sparse else ""
@@ -67,7 +74,7 @@ class Work:
             linked = rng.random((count, size, 1)) > ISOLATED
             edges = (rng.random(shape) < JOINED) & linked & linked.mT
             upper = np.triu(rng.uniform(0.2, 1, shape) * edges, 1)
-            return nodes, np.float32(upper + upper.mT), rng.integers(3, size=self.batch)
+            return nodes, (upper + upper.mT).astype(np.float32), rng.integers(3, size=self.batch)
         ring = np.roll(np.eye(size), 1, 0) + 0.5 * np.roll(np.eye(size), -1, 0)
         return nodes, ring if self.sparse else None, rng.standard_normal(count, np.float32)
 
@@ -82,7 +89,7 @@ class Work:
         """The same initial weights at every call."""
         import torch
 
-        from benchmarks.peers import models_dense, models_pyg
+        from jtool.benchmark.peers import models_dense, models_pyg
 
         torch.manual_seed(0)
         peer, width = models_dense if dense else models_pyg, self.width
@@ -107,7 +114,7 @@ def _from_torch(views: Any) -> Any:
 
 
 def jtool_side(work: Work) -> Side:
-    from benchmarks.peers.models_weights import parameters, statistics
+    from jtool.benchmark.peers.models_weights import parameters, statistics
 
     peer = work.torch_model()
     initial = _from_torch({"params": parameters(peer), "batch_stats": statistics(peer)})
@@ -137,9 +144,9 @@ def jtool_side(work: Work) -> Side:
 def torch_side(work: Work, *, dense: bool = False, compiled: bool = False) -> Side:
     import torch
 
-    from benchmarks.peers.models_dense import Blocks
-    from benchmarks.peers.models_pyg import SparseGraphs
-    from benchmarks.peers.models_weights import statistics
+    from jtool.benchmark.peers.models_dense import Blocks
+    from jtool.benchmark.peers.models_pyg import SparseGraphs
+    from jtool.benchmark.peers.models_weights import statistics
 
     device = torch_device()
     nodes, adjacency, targets = work.data()
@@ -222,6 +229,7 @@ def _case(work: Work, size: str, peers: list[str], targets: dict[str, float]) ->
         floor=partial(floor_side, work),
         targets=targets,
         tolerance=5e-2 if work.bfloat16 else 1e-4,
+        bytes_needed=work.bytes_needed,
     )
 
 
@@ -241,17 +249,18 @@ def _other_sizes(work: Work) -> dict[str, Work]:
     return sizes if work.pognn else sizes | {"sparse-graph": replace(work, sparse=True)}
 
 
-def cases(quick: bool) -> list[Case]:
-    """With `quick`, PyG is not compiled and only the top-k model is timed at other sizes."""
+def cases(sizes: Sizes) -> list[Case]:
+    """In a quick run, PyG is not compiled and only the top-k model is timed at other sizes."""
     topk, edge, pognn = Work("sage-topk", 256), Work("sage-edge", 256), Work("pognn", 64)
-    targets = {
+    targets: dict[Work, dict[str, float]] = {
         topk: {"pyg": 2, "torch-dense": 1.5},
-        edge: {"pyg": 4},
-        pognn: {"pyg": 2, "torch-dense": 1.3},
+        edge: {"pyg": 6},
+        pognn: {"pyg": 2, "torch-dense": 1.1},
     }
-    peers = ["pyg/eager", "torch-dense"] if quick else ["pyg/eager", "pyg/compiled", "torch-dense"]
-    return [_case(work, "", peers, goal) for work, goal in targets.items()] + [
+    peers = ["pyg/eager", *["pyg/compiled"] * (not sizes.quick), "torch-dense"]
+    own: dict[str, Any] = {name: size for name, size in sizes.own.items() if name != "samples"}
+    return [_case(replace(work, **own), "", peers, goal) for work, goal in targets.items()] + [
         _case(sized, size, ["pyg/eager"], {"pyg": 1})
-        for work in ([topk] if quick else targets)
+        for work in ([topk] if sizes.quick else targets)
         for size, sized in _other_sizes(work).items()
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.fft
 
-from benchmarks.peers.features_formulas import describe
+from jtool.benchmark.peers.features_formulas import describe
 
 BLOCK = 2**17  # samples
 

@@ -8,7 +8,7 @@ import torch
 import torch_geometric.nn as gnn
 from torch import Tensor, nn
 
-from benchmarks.peers.models_pyg import PognnGru, Regressor, SageEncoder
+from jtool.benchmark.peers.models_pyg import PognnGru, Regressor, SageEncoder
 
 Tree = dict[str, Any]
 

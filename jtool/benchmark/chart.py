@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from benchmarks.rows import Row, describe
+from jtool.benchmark.rows import Row, describe
 from jtool.paths import atomic
 
 COLOURS = {

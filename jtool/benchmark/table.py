@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from benchmarks.rows import Row, describe
+from jtool.benchmark.rows import Row, describe
 
 LEGEND = """\
 speed-up: that side's median over jtool's. spread: interquartile range over the median.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from benchmarks import memory
-from benchmarks.case import Case, Side
+from jtool.benchmark import memory
+from jtool.benchmark.case import Case, Side
 
 
 class Effort(NamedTuple):

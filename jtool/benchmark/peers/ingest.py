@@ -1,6 +1,6 @@
 """Raw CSV files to features with pandas, NumPy and SciPy, in one process per core.
 
-    python -m benchmarks.peers.ingest frames|whole|parse FOLDER OUT.npy
+    python -m jtool.benchmark.peers.ingest frames|whole|parse FOLDER OUT.npy
 
 `parse` is the floor: it only reads the files, with the parser that jtool uses.
 """
@@ -11,16 +11,17 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 RATE = 50_000
 FRAME = 1024
 
 
-def features(path: Path, whole: bool) -> object:
+def features(path: Path, whole: bool) -> Any:
     import numpy as np
     import pandas as pd
 
-    from benchmarks.peers.features_numpy import extract
+    from jtool.benchmark.peers.features_numpy import extract
     from jtool.features import cutting_section  # plain NumPy
 
     values = np.ascontiguousarray(pd.read_csv(path, header=None, dtype=np.float32).to_numpy().T)

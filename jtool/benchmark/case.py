@@ -27,11 +27,14 @@ Builder = Callable[[], Side]
 class Case:
     """One piece of work, done by jtool, by its peers and, as bare as possible, by its floor."""
 
-    name: str  # a width case is "<headline case>/<size>", and stays out of the chart
-    work: str  # the size, in words
+    name: str  # a variant of a headline case is "<headline case>/<variant>"
+    work: str  # every size that the user can change, in words
     jtool: Builder
     peers: Mapping[str, Builder]  # variants such as "pyg/eager" report their fastest as "pyg"
     floor: Builder
     targets: Mapping[str, float] = field(default_factory=dict)  # peer (or "floor") → speed-up
     tolerance: float = 1e-4
     whole_process: bool = False  # `run` starts a process: no warm-up, and the child's peak memory
+    bytes_needed: int = 0  # roughly, by all sides together
+    own_size: bool = False  # whether the user's sizes have changed the work
+    by_default: bool = True  # otherwise it runs only if a pattern matches it

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.peers import models_pyg
+from jtool.benchmark.peers import models_pyg
 
 
 class Blocks(NamedTuple):

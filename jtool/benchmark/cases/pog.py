@@ -5,28 +5,28 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-import torch
 
-from benchmarks.case import Case, Side
-from benchmarks.device import synchronize, torch_device
-from benchmarks.peers import pog as peer
+from jtool.benchmark.case import Case, Side
+from jtool.benchmark.device import synchronize, torch_device
+from jtool.benchmark.sizes import Shape, Sizes
 from jtool.graphs.distances import sensor_distances
 from jtool.graphs.pog import TIE, Thresholds, fit_thresholds, pog_adjacency
 
 
-def cases(quick: bool) -> list[Case]:
+def cases(sizes: Sizes) -> list[Case]:
     """The paper's size, then others."""
-    sizes = [
+    others = [
         _case("pog-graphs/one-window", (1, 7, 1024)),
         _case("pog-graphs/3-sensors", (6400, 3, 1024)),
         _case("pog-graphs/32-sensors", (1600, 32, 1024)),
         _case("pog-graphs/256-points", (6400, 7, 256)),
         _case("pog-graphs/ten-times", (64_000, 7, 1024)),
     ]
-    return [_case("pog-graphs", (6400, 7, 1024), target=2), *(sizes[:1] if quick else sizes)]
+    headline = _case("pog-graphs", sizes.signals((6400, 7, 1024)), target=2)
+    return [headline, *(others[:1] if sizes.quick else others)]
 
 
-def _case(name: str, shape: tuple[int, int, int], target: float = 1) -> Case:
+def _case(name: str, shape: Shape, target: float = 1) -> Case:
     @functools.cache
     def fitted() -> tuple[Thresholds, np.ndarray]:
         """Thresholds, and the windows in which rounding cannot move a pair across one."""
@@ -47,6 +47,10 @@ def _case(name: str, shape: tuple[int, int, int], target: float = 1) -> Case:
         return Side(run, lambda: np.asarray(run())[clear])
 
     def eager() -> Side:
+        import torch
+
+        from jtool.benchmark.peers import pog as peer
+
         x, (thresholds, clear) = torch.from_numpy(_windows(shape)).to(torch_device()), fitted()
         limits = [measure.tolist() for measure in thresholds]
 
@@ -61,10 +65,13 @@ def _case(name: str, shape: tuple[int, int, int], target: float = 1) -> Case:
         return Side(lambda: total(x).block_until_ready())
 
     work = "{:,} × {} × {:,} values".format(*shape)
-    return Case(name, work, jtool, {"torch": eager}, one_pass, {"torch": target})
+    needed = 4 * shape[0] * shape[1] * (5 * shape[2] + 40 * shape[1])
+    return Case(
+        name, work, jtool, {"torch": eager}, one_pass, {"torch": target}, bytes_needed=needed
+    )
 
 
-def _windows(shape: tuple[int, int, int], seed: int = 0) -> np.ndarray:
+def _windows(shape: Shape, seed: int = 0) -> np.ndarray:
     """Noise within [0, 1], whose level and swing differ by window and sensor."""
     rng = np.random.default_rng(seed)
     level, swing = rng.uniform(0.1, 0.5, (2, *shape[:2], 1)).astype(np.float32)

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import jax
 
-from benchmarks.case import Case
-from benchmarks.process import cache_variables
-from benchmarks.rows import Row, case_rows, machine
-from benchmarks.timing import FULL, QUICK, measure
+from jtool.benchmark.case import Case
+from jtool.benchmark.process import cache_variables
+from jtool.benchmark.rows import Row, case_rows, machine
+from jtool.benchmark.timing import FULL, QUICK, measure
 from jtool.paths import atomic
 
 

@@ -1,5 +1,6 @@
 """All 30 features of signals in memory: long ones, and many short windows."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,24 +10,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.case import Case, Side
-from benchmarks.device import on_gpu, synchronize, torch_device
+from jtool.benchmark.case import Case, Side
+from jtool.benchmark.device import on_gpu, synchronize, torch_device
+from jtool.benchmark.sizes import Shape, Sizes
 from jtool.features import extract
 
 RATE = 50_000.0
-TARGETS = {"numpy": 3.0, "torch": 2.0, "torch-compile": 1.2}
+TARGETS = {"numpy": 3.0, "torch": 2.0, "torch-compile": 2.0}
 
-Shape = tuple[int, int, int]
 Wrap = Callable[[Callable], Callable]  # what a caller does to `extract`
 
 
-def cases(quick: bool) -> list[Case]:
+def cases(sizes: Sizes) -> list[Case]:
     long, windows = (16, 7, 131_072), (2048, 7, 1024)
     widths = [
         _case("features-windows/one-window", (1, 7, 1024)),
         _case("features-windows/under-vmap", windows, jax.vmap),
     ]
-    if not quick:
+    if not sizes.quick:
         widths += [
             _case("features-windows/3-sensors", (2048, 3, 1024)),
             _case("features-windows/32-sensors", (512, 32, 1024)),
@@ -39,7 +40,11 @@ def cases(quick: bool) -> list[Case]:
             _case("features-long/under-vmap", long, jax.vmap),
             _case("features-long/ten-times", (160, 7, 131_072)),
         ]
-    return [_case("features-long", long), _case("features-windows", windows), *widths]
+    return [
+        _case("features-long", sizes.signals(long)),
+        _case("features-windows", sizes.signals(windows)),
+        *widths,
+    ]
 
 
 def _case(name: str, shape: Shape, wrap: Wrap = lambda function: function) -> Case:
@@ -55,6 +60,7 @@ def _case(name: str, shape: Shape, wrap: Wrap = lambda function: function) -> Ca
         floor=partial(_fft, shape),
         targets=TARGETS if headline else {"torch": 1.0},
         tolerance=1e-3,
+        bytes_needed=6 * 4 * math.prod(shape),
     )
 
 
@@ -71,7 +77,7 @@ def _jtool(shape: Shape, wrap: Wrap) -> Side:
 
 
 def _numpy(shape: Shape) -> Side:
-    from benchmarks.peers import features_numpy
+    from jtool.benchmark.peers import features_numpy
 
     threads = ThreadPoolExecutor(os.cpu_count())
     run = partial(features_numpy.extract, _signals(shape), RATE, threads.map)
@@ -81,7 +87,7 @@ def _numpy(shape: Shape) -> Side:
 def _torch(shape: Shape, *, compiled: bool = False) -> Side:
     import torch
 
-    from benchmarks.peers.features_torch import extractor
+    from jtool.benchmark.peers.features_torch import extractor
 
     x, function = torch.from_numpy(_signals(shape)).to(torch_device()), extractor(compiled=compiled)
     return Side(lambda: synchronize(function(x, RATE)), lambda: function(x, RATE).cpu().numpy())

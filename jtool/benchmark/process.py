@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import site
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
@@ -11,9 +13,9 @@ from typing import Any
 
 import psutil
 
-from benchmarks.case import Side
+import jtool
+from jtool.benchmark.case import Side
 
-ROOT = Path(__file__).resolve().parents[1]
 POLL_S = 0.05
 
 
@@ -27,16 +29,17 @@ def cache_variables(folder: Path) -> dict[str, str]:
 
 
 def process_side(
-    command: Sequence[str | Path],
+    arguments: Sequence[object],
     result: Callable[[Path], Any] | None = None,
     *,
     cached: bool = False,
 ) -> Side:
-    """A side that runs `command` in an empty folder, with empty caches.
+    """A side that runs Python with `arguments` in an empty folder, with empty caches.
 
-    Relative output paths land in that folder, which `result` receives. The command can import
-    `benchmarks`. With `cached`, one untimed run fills the caches and every later run finds them.
+    Relative output paths land in that folder, which `result` receives. The child imports this
+    very jtool. With `cached`, one untimed run fills the caches and every later run finds them.
     """
+    command = [sys.executable, *map(str, arguments)]
     scratch = tempfile.TemporaryDirectory()  # removed with the side
     peaks: list[int] = []
 
@@ -55,6 +58,13 @@ def process_side(
     return Side(run, read if result else None, peak_bytes=lambda: peaks[-1])
 
 
+def _import_path() -> list[str]:
+    """What a child in another folder needs to find the same modules, this jtool above all."""
+    home = str(Path(jtool.__file__).parents[1])
+    given = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
+    return [home] * (home not in site.getsitepackages()) + [str(Path(p).absolute()) for p in given]
+
+
 def _run(command: Sequence[str | Path], folder: Path, caches: Path) -> int:
     """Run a command to its end, and return the most memory that it and its children held at once.
 
@@ -62,7 +72,7 @@ def _run(command: Sequence[str | Path], folder: Path, caches: Path) -> int:
     """
     environment = os.environ | cache_variables(caches)
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
+    environment["PYTHONPATH"] = os.pathsep.join(_import_path())
     finished = threading.Event()
     resident = [0]
 

@@ -1,6 +1,6 @@
 """Both papers' networks as a PyTorch Geometric user would write them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -92,7 +92,7 @@ class SageEncoder(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(2))
         self.pools = nn.ModuleList(make_pool() for _ in range(2))
 
-    def forward(self, graphs: SparseGraphs) -> Tensor:
+    def forward(self, graphs: Any) -> Tensor:
         total = 0
         for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
             x, edge_index, weight, _ = graphs
@@ -138,7 +138,7 @@ class PognnGru(nn.Module):
         self.gru = nn.GRU(width, gru, batch_first=True)
         self.head = dense_head(gru, hidden, classes, dropout)
 
-    def embed(self, graphs: SparseGraphs) -> Tensor:
+    def embed(self, graphs: Any) -> Tensor:
         total = 0
         for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
             x = conv(graphs.x, graphs.edge_index, graphs.edge_weight, lambda_max=2.0)

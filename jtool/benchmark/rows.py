@@ -12,8 +12,8 @@ import joblib
 import numpy as np
 import psutil
 
-from benchmarks.case import Case
-from benchmarks.timing import Timing
+from jtool.benchmark.case import Case
+from jtool.benchmark.timing import Timing
 
 Row = dict[str, Any]
 PACKAGES = (
