@@ -5,6 +5,5 @@ docs/speed.md lists what each gains.
 """
 
 from jtool._cpu.switch import choose, enabled
-from jtool._cpu.training import jit
 
-__all__ = ["choose", "enabled", "jit"]
+__all__ = ["choose", "enabled"]

@@ -1,6 +1,7 @@
 """What a network costs: its parameters, and the arithmetic of one prediction."""
 
 import math
+from functools import partial
 from typing import Any
 
 import jax
@@ -23,7 +24,7 @@ def network_cost(model: Trained) -> dict[str, Any]:
     if task.needs_windows:
         sample = np.zeros((1, state.steps, len(spec.sensors), int(state.window)), np.float32)
         cut = cut._replace(samples=sample, filled=np.int32(1))
-    traced = inference.step.trace(task, model.model, task.initial_state(), cut)
+    traced = jax.jit(partial(inference.step, task)).trace(model.model, task.initial_state(), cut)
     return {
         "parameters": sum(a.size for a in jax.tree.leaves(arrays["network"]["members"]["params"])),
         "flops": product_flops(traced.jaxpr.jaxpr),

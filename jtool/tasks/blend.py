@@ -57,9 +57,7 @@ def update(
     past, inputs = history.update(model.ageing, state.history, seen)
 
     row = jax.tree.map(lambda a: a[None], (inputs, quality.masked))
-    found = jax.tree.map(
-        lambda a: a[0], experts.estimates(config, setting.sensors, model.experts, *row)
-    )
+    found = jax.tree.map(lambda a: a[0], experts.estimates(setting, model.experts, *row))
     trust = familiar * (1 - quality.masked.mean())
     blind = unknown_share(model.encoding, past.known > 0)
     evidence = belief.Evidence(since, found, trust, quality.sound, blind)

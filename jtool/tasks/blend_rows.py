@@ -10,6 +10,7 @@ import numpy as np
 
 from jtool.estimators.conditions import Encoding, encode, fit_encoding
 from jtool.estimators.scaling import Scaler, fit_scaler, scale
+from jtool.programs import Program
 from jtool.tasks import blend, known
 from jtool.tasks.examples import Examples, Target, rows_by_tool
 from jtool.tasks.job import Job, tool_groups
@@ -63,7 +64,7 @@ def over_tools(update: Callable[..., Any], fitted: Any, start: Any, rows: Any, t
     return jax.tree.map(lambda a: np.asarray(a)[: len(tools)], results)
 
 
-@partial(jax.jit, static_argnums=0)
+@Program
 def _scan(update: Callable[..., Any], fitted: Any, start: Any, rows: Any, firsts: Any) -> Any:
     def step(state: Any, row: tuple[Any, Any]) -> Any:
         state = jax.tree.map(partial(jnp.where, row[1]), start, state)

@@ -82,7 +82,7 @@ def _held_out(
     parts = []
     for fold, own in zip(rows.folds, folds, strict=True):
         seen = jax.tree.map(partial(np.compress, fold, axis=0), inputs)
-        apply = partial(experts.estimates, setting.config, setting.sensors, jax.device_put(own))
+        apply = partial(experts.estimates, setting, jax.device_put(own))
         parts.append(networks.in_blocks(apply, seen, np.zeros(seen.features.shape[:2], bool)))
     found = jax.tree.map(lambda *each: np.concatenate(each), *parts)
     order = np.concatenate([np.flatnonzero(fold) for fold in rows.folds])

@@ -1,34 +1,32 @@
 """Estimates of a number from one cut alone, by the kind of model that the config names."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
-from jtool.config.schema import Config
 from jtool.console import log
 from jtool.estimators.ridge import apply_ridge, fit_ridge
 from jtool.estimators.rule import fit_rule
 from jtool.estimators.trees import fit_trees
 from jtool.estimators.weighing import Estimator, Network, estimate
 from jtool.graphs import dense_graphs
+from jtool.programs import Program
 from jtool.tasks import networks, pretraining, supervised
 from jtool.tasks.examples import Examples
 from jtool.tasks.job import Job, Trained
-from jtool.tasks.protocol import Watch
+from jtool.tasks.protocol import Setting, Watch
 from jtool.training.starts import transfer
 from jtool.training.steps import Variables
 
 Fitted = tuple[Trained, list[Any]]  # the estimator of all rows, and one without each fold
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def estimates(
-    config: Config, sensors: tuple[str, ...], estimator: Estimator, x: jax.Array, cuts: jax.Array
-) -> jax.Array:
+@Program
+def estimates(setting: Setting, estimator: Estimator, x: jax.Array, cuts: jax.Array) -> jax.Array:
     """The estimates for scaled features `[row, sensor, feature]` and their cut numbers."""
+    config, sensors = setting.config, setting.sensors
 
     def by_members(members: Variables, x: jax.Array) -> jax.Array:
         graphs = dense_graphs(x, networks.adjacency(config, sensors))

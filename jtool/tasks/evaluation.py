@@ -41,7 +41,10 @@ class Trial(NamedTuple):
 
 def trial(experiment: Experiment, seed: int) -> Trial:
     def baselines() -> dict[str, pl.DataFrame]:
-        return {kind: experiment.predict(experiment.baseline(kind, seed)) for kind in BASELINES}
+        return {
+            kind: experiment.predict(experiment.baseline(kind, seed), scanned=True)
+            for kind in BASELINES
+        }
 
     job = experiment.job
     # The baselines use the core that compiling the network leaves idle.

@@ -8,7 +8,6 @@ the present cut, so that it can tell a long life from a short one by a new tool'
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -22,8 +21,10 @@ from jtool.estimators.rule import Rule, apply_rule
 from jtool.estimators.trees import Trees, apply_trees, fit_trees
 from jtool.estimators.weighing import Network
 from jtool.graphs import dense_graphs
+from jtool.programs import Program
 from jtool.tasks import networks
 from jtool.tasks.examples import Examples
+from jtool.tasks.protocol import Setting
 from jtool.tracking.belief import Estimates
 from jtool.tracking.history import Inputs
 
@@ -102,11 +103,10 @@ def views(inputs: Inputs) -> Any:
     return xp.concatenate([inputs.lately, inputs.since_new, inputs.above_mean], axis=-1)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def estimates(
-    config: Config, sensors: tuple[str, ...], experts: Experts, inputs: Inputs, masked: Any
-) -> Estimates:
+@Program
+def estimates(setting: Setting, experts: Experts, inputs: Inputs, masked: Any) -> Estimates:
     """Every estimator's value for each row. The network gets zeros for a `masked` sensor."""
+    config, sensors = setting.config, setting.sensors
     life, number = usual_life(experts.pace, inputs.usual_conditions), inputs.number
     changes = _changes(config, inputs)
     learned = [apply_ridge(experts.present, inputs.features), apply_ridge(experts.trend, changes)]

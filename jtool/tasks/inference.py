@@ -12,23 +12,36 @@ import polars as pl
 
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
-from jtool.data.quality.screening import screen
+from jtool.data.quality.screening import Screened, screen, screen_table
 from jtool.estimators.scaling import is_unfamiliar
 from jtool.features.framing import steady
+from jtool.programs import Program
 from jtool.tasks import known
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.protocol import CutInput, Prediction, Quality, Scores, Task
 from jtool.training.batches import to_bucket
 
 FLAGS = (None, "unfamiliar", "corrupt", "masked")
-_screen = jax.jit(screen, static_argnums=3)  # so that a model and its baselines share its trace
+_SCANNED = 64  # cuts in one call
+_screen = jax.jit(screen, static_argnums=3)
 
 
-@partial(jax.jit, static_argnums=0)
 def step(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Prediction]:
-    """The tool's state after `cut`, and the prediction for it. Its "flag" indexes `FLAGS`."""
-    screened = _screen(cut.features[None], model.typical, model.references, task.features)
-    features, masked, unfamiliar, corrupt = (rows[0] for rows in screened)
+    """The tool's state after `cut`, and the prediction for it. Its "flag" indexes `FLAGS`.
+
+    Features in NumPy are screened on the host, which needs no compiling.
+    """
+    if isinstance(cut.features, np.ndarray):
+        found = screen(cut.features[None], *_judges(model), task.features)
+    else:
+        found = _screen(cut.features[None], model.typical, model.references, task.features)
+    return _update(task, model, state, cut._replace(features=_row(found, 0)))
+
+
+@Program
+def _update(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Prediction]:
+    """`step` for a cut whose features are `Screened`."""
+    features, masked, unfamiliar, corrupt = cut.features
     named = {"masked": masked}
     if model.references is None:
         named, unfamiliar = {}, is_unfamiliar(model.scaler, features, task.config.features.scaling)
@@ -38,7 +51,21 @@ def step(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Predic
     return state, prediction | {"flag": flag} | named
 
 
-def cut_input(task: Task, number: int, features: np.ndarray, signals: Any = None) -> CutInput:
+@Program
+def _scan(task: Task, model: Any, state: Any, cuts: CutInput) -> tuple[Any, Prediction]:
+    return jax.lax.scan(partial(_update, task, model), state, cuts)
+
+
+def _judges(model: Any) -> tuple[Any, Any]:
+    """What a model screens cuts by, on the host."""
+    return jax.tree.map(np.asarray, (model.typical, model.references))
+
+
+def _row(tree: Any, row: Any) -> Any:
+    return jax.tree.map(itemgetter(row), tree)
+
+
+def cut_input(task: Task, number: int, features: Any, signals: Any = None) -> CutInput:
     """What `step` takes. Only a model of raw windows needs the `signals [sensor, sample]`."""
     if not task.needs_windows:
         return CutInput(np.int32(number), features)
@@ -47,18 +74,22 @@ def cut_input(task: Task, number: int, features: np.ndarray, signals: Any = None
     return CutInput(np.int32(number), features, to_bucket(samples), np.int32(filled))
 
 
-def follow(task: Task, model: Any, cuts: Iterable[CutInput]) -> Prediction:
-    """The predictions `[cut]` for one tool's cuts, in order."""
-    state, rows = task.initial_state(), []
+def _screened(task: Task, model: Any, table: FeatureTable) -> Screened:
+    """The table's cuts, with exactly the values that `step` would put in place of faulty ones."""
+    judges = _judges(model)
+    found = screen_table(table, *judges)
+    for row in np.flatnonzero((found.values != table.values).any((1, 2))):
+        found.values[row] = screen(table.values[row, None], *judges, task.features).values[0]
+    return found
+
+
+def _follow(task: Task, model: Any, cuts: Iterable[CutInput], program: Program) -> list[Prediction]:
+    """The predictions for one tool's cuts, or blocks of them, in order."""
+    state, update, rows = task.initial_state(), program.jitted(task), []
     for cut in cuts:
-        state, prediction = step(task, model, state, cut)
+        state, prediction = update(task, model, state, cut)
         rows.append({name: np.asarray(value) for name, value in prediction.items()})
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-
-
-@partial(jax.jit, static_argnums=0)
-def _scan(task: Task, model: Any, cuts: CutInput) -> Prediction:
-    return jax.lax.scan(partial(step, task, model), task.initial_state(), cuts)[1]
+    return rows
 
 
 def predict_table(
@@ -66,23 +97,26 @@ def predict_table(
 ) -> pl.DataFrame:
     """A row for each row of `table`, whose sensors and features must be in the task's order.
 
-    With `scanned`, each tool takes one call: quicker when repeated, and the same up to rounding.
+    With `scanned`, many cuts take one call: quicker, and the same up to rounding.
     """
     recordings = {(cut.tool, cut.number): cut for cut in dataset.cuts}
-    model = jax.device_put(model)
+    model, scanned = jax.device_put(model), scanned and not task.needs_windows
+    screened = screen_table(table, *_judges(model)) if scanned else _screened(task, model, table)
 
     def predicted(tool: str, rows: np.ndarray) -> Prediction:
-        numbers, values = table.cuts[rows].astype(np.int32), table.values[rows]
+        numbers, values, count = table.cuts[rows].astype(np.int32), _row(screened, rows), len(rows)
         cuts = CutInput(numbers, values, **known.of_cuts(task, dataset, tool, numbers))
-        if scanned and not task.needs_windows:
-            padded = _scan(task, model, jax.tree.map(to_bucket, cuts))
-            return {name: np.asarray(column)[: len(rows)] for name, column in padded.items()}
-        each: Iterable[CutInput] = (jax.tree.map(itemgetter(i), cuts) for i in range(len(rows)))
+        places: np.ndarray = np.arange(count)
+        if scanned:
+            places = np.pad(places, (0, -count % _SCANNED)).reshape(-1, _SCANNED)
+        each: Iterable[CutInput] = (_row(cuts, place) for place in places)
         if task.needs_windows:
             read = read_ahead([recordings[tool, number] for number in numbers])
             signals = (recording.ordered(task.sensors) for recording in read)
-            each = map(partial(cut_input, task), numbers, values, signals)
-        return follow(task, model, each)
+            each = (cut_input(task, *c[:2], own) for c, own in zip(each, signals, strict=True))
+        found = _follow(task, model, each, _scan if scanned else _update)
+        join: Any = np.concatenate if scanned else np.array
+        return {name: join([part[name] for part in found])[:count] for name in found[0]}
 
     tools = [predicted(tool, rows) for tool, rows in rows_by_tool(table.tools).items()]
     columns = {name: np.concatenate([tool[name] for tool in tools]) for name in tools[0]}

@@ -20,16 +20,20 @@ from jtool.models.catalogue import build_encoder
 from jtool.models.classifier import SequenceClassifier
 from jtool.models.context import ContextRegressor
 from jtool.models.own import embed, encoder_code
+from jtool.programs import Effort
 from jtool.provenance import Code
 from jtool.tasks.job import Job, Trained
-from jtool.tasks.protocol import Watch
+from jtool.tasks.protocol import Watch, identity
 from jtool.training import loop
 from jtool.training.batches import Rows, in_batches, shuffled
+from jtool.training.runs import of_runs
 from jtool.training.starts import transfer
 from jtool.training.steps import Variables, adam
+from jtool.training.trainer import Objective, Optimizer, Recipe
 
 # From this many parameters up, the work wasted on padding outweighs a second compilation.
 _LARGE = 1_000_000
+_BRIEF = 2e10  # squared width × rows seen: some seconds of training on two cores
 VIEWS = 3  # of each feature, for the network of a blend
 
 
@@ -96,7 +100,7 @@ def adjacency(config: Config, sensors: tuple[str, ...]) -> np.ndarray | None:
 
 def train(
     job: Job,
-    objective: loop.Objective,
+    objective: Objective,
     blocks: loop.Blocks,
     seeds: Sequence[Sequence[int]],
     *,
@@ -109,11 +113,21 @@ def train(
     rates = learning_rates(settings, epochs or settings.epochs)
     schedule = [{"learning_rate": rate} for rate in rates]
     options |= {"name": name, "checkpoint": job.checkpoint(name.lower())}
-    return loop.train(objective, _adam(settings.weight_decay), blocks, schedule, seeds, **options)
+    config = job.spec.config
+    effort: Effort = "some" if _is_brief(config, len(job.table.cuts)) else "full"
+    recipe = Recipe(objective, _adam(settings.weight_decay), effort, identity(config, objective))
+    return loop.train(recipe, blocks, schedule, seeds, **options)
+
+
+def _is_brief(config: Config, rows: int) -> bool:
+    """Whether a run on so many rows ends before a faster program, or a second one, would pay."""
+    train = config.train
+    seen = train.epochs * (rows if train.steps == "pass" else train.steps * train.batch)
+    return config.state.input != "windows" and seen * int(config.model.width) ** 2 < _BRIEF
 
 
 @cache
-def _adam(weight_decay: float) -> loop.Optimizer:
+def _adam(weight_decay: float) -> Optimizer:
     return optax.inject_hyperparams(adam, static_args="weight_decay")(0.0, weight_decay)
 
 
@@ -157,7 +171,8 @@ def epoch_order(
 def batched(config: Config, runs: Sequence[Rows]) -> list[Rows]:
     """The blocks of steps for each run's rows."""
     large = 2 * int(config.model.width) ** 2 >= _LARGE
-    return list(in_batches(runs, config.train.batch, pad=not large))
+    pad = not large or _is_brief(config, len(next(iter(runs[0].values()))))
+    return list(in_batches(runs, config.train.batch, pad=pad))
 
 
 def perturbed(x: jax.Array, key: jax.Array, train: Train, gains: jax.Array) -> jax.Array:
@@ -180,11 +195,6 @@ def gain_directions(x: np.ndarray) -> np.ndarray:
     centred = (x - x.mean(0)).transpose(1, 0, 2).astype(float)
     variances, axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred / len(x))
     return (axes[..., -1] * np.sqrt(np.maximum(variances[:, -1:], 0))).astype(np.float32)
-
-
-def of_runs(variables: Variables, runs: Any) -> Variables:
-    """The variables of the runs that an index picks."""
-    return jax.tree.map(lambda a: a[runs], variables)
 
 
 def ensemble(model: nn.Module, members: Variables, graphs: DenseGraphs) -> Any:

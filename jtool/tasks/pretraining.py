@@ -14,10 +14,12 @@ from jtool.config.schema import Config
 from jtool.console import log
 from jtool.errors import JtoolError, unknown
 from jtool.graphs import dense_graphs
+from jtool.programs import Program
 from jtool.runs.folder import Spec
 from jtool.tasks import networks
 from jtool.tasks.examples import Examples
 from jtool.tasks.job import Job
+from jtool.tasks.protocol import Setting
 from jtool.training import criteria, loop
 from jtool.training.batches import Rows, generators, in_cut_order, to_bucket
 from jtool.training.steps import Batch, Variables
@@ -97,11 +99,13 @@ def pretrain(
 
 def health_indicator(spec: Spec, encoder: Variables, x: np.ndarray) -> np.ndarray:
     """The norm of each row's embedding."""
-    return networks.in_blocks(partial(_indicator, spec, encoder), x)
+    return networks.in_blocks(
+        partial(_indicator, Setting(spec.config, spec.sensors), jax.device_put(encoder)), x
+    )
 
 
-@partial(jax.jit, static_argnums=0)
-def _indicator(spec: Spec, encoder: Variables, x: jax.Array) -> jax.Array:
-    graphs = dense_graphs(x, networks.adjacency(spec.config, spec.sensors))
-    embedding: Any = networks.encoder(spec.config).apply(encoder, graphs, train=False)
+@Program
+def _indicator(setting: Setting, encoder: Variables, x: jax.Array) -> jax.Array:
+    graphs = dense_graphs(x, networks.adjacency(setting.config, setting.sensors))
+    embedding: Any = networks.encoder(setting.config).apply(encoder, graphs, train=False)
     return criteria.norm(embedding)

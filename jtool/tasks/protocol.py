@@ -9,6 +9,7 @@ import polars as pl
 
 from jtool.config.schema import Config
 from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.programs import Effort
 from jtool.runs.folder import Condition
 from jtool.tasks.job import Job, Trained
 
@@ -53,6 +54,27 @@ class Setting:
     def texts(self) -> tuple[int, ...]:
         """How many texts each condition has. A number has none."""
         return tuple(len(condition.texts) for condition in self.conditions)
+
+    @property
+    def identity(self) -> str | None:
+        return identity(self.config, self)
+
+    @property
+    def effort(self) -> Effort:
+        """What compiling a prediction may take. A small model's cuts take less than their calls."""
+        model, windows = self.config.model, self.config.state.input == "windows"
+        return (
+            "full"
+            if windows
+            else "some"
+            if model.has_network and int(model.width) > 64
+            else "least"
+        )
+
+
+def identity(config: Config, recipe: object) -> str | None:
+    """The name under which the programs of a dataclass are kept; none with a user's own encoder."""
+    return None if ":" in config.model.encoder else repr(recipe)
 
 
 class Task(Protocol):

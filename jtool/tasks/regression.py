@@ -87,7 +87,7 @@ class RegressionTask(Setting):
             values = quantile(distribution, shares).clip(0)
         else:
             x = scale(model.scaler, cut.features, self.config.features.scaling)[None]
-            estimate = estimates(self.config, self.sensors, model.estimator, x, cut.number[None])
+            estimate = estimates(self, model.estimator, x, cut.number[None])
             rule = apply_rule(model.estimator.rule, cut.number)
             evidence = running_mean.Evidence(cut.number, rule, estimate[0], quality.sound)
             own, value = running_mean.update(model.tracker.decay, state.own, evidence)

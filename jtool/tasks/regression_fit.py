@@ -16,7 +16,7 @@ from jtool.tasks import networks
 from jtool.tasks.estimates import estimates, fit_estimators
 from jtool.tasks.examples import Examples, Target
 from jtool.tasks.job import Job, Trained, tool_groups
-from jtool.tasks.protocol import Watch
+from jtool.tasks.protocol import Setting, Watch
 from jtool.tracking.running_mean import Evidence, Tracker, assumed, calibrate
 
 _MEMORIES = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -75,7 +75,7 @@ def _held_out(
     """Each tool's evidence from the estimator that never saw it, and its labels."""
     for fold, estimator in zip(folds, estimators, strict=True):
         held = examples.take(fold)
-        by_sensors = partial(estimates, job.spec.config, job.spec.sensors, estimator)
+        by_sensors = partial(estimates, Setting(job.spec.config, job.spec.sensors), estimator)
         estimate = networks.in_blocks(by_sensors, held.x, held.cuts)
         columns = held.cuts, apply_rule(estimator.rule, held.cuts), estimate, held.cuts >= 0
         for rows in held.by_tool().values():

@@ -23,6 +23,7 @@ from jtool.training.batches import Rows, generators, in_batches, in_cut_order, s
 from jtool.training.checkpoints import Checkpoint
 from jtool.training.rows import GraphBatches, as_arrays, row_count, take
 from jtool.training.steps import Batch, Variables, init_state, make_step
+from jtool.training.trainer import Optimizer, Recipe
 
 Loss = Callable[[Any, Any], jax.Array]
 _ADAM = optax.adam(1e-3)
@@ -34,7 +35,7 @@ def fit(
     targets: Any,
     *,
     loss: Loss = optax.squared_error,
-    optimizer: loop.Optimizer = _ADAM,
+    optimizer: Optimizer = _ADAM,
     epochs: int = 100,
     batch_size: int = 32,
     seed: int | Sequence[int] = 0,
@@ -97,8 +98,7 @@ def fit(
         settings = epochs, seeds, keep_best, start, blocks(0)[0][1]
         folder = Path(checkpoints, _identity(objective, optimizer, data, settings))
     found = loop.train(
-        objective,
-        optimizer,
+        Recipe(objective, optimizer),
         blocks,
         [{}] * epochs,
         seeds,
@@ -162,7 +162,7 @@ def pretrain(
     return fit(encoder, inputs, (cuts, tool), loss=loss, **options)
 
 
-def _identity(objective: "_Supervised", optimizer: loop.Optimizer, data: Any, settings: Any) -> str:
+def _identity(objective: "_Supervised", optimizer: Optimizer, data: Any, settings: Any) -> str:
     """A name that changes with the data, the settings, and the program of a training step."""
 
     def first_step(data: Any, key: jax.Array) -> Any:

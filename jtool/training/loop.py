@@ -7,36 +7,21 @@ and the optimiser's changing settings are its arguments, so seeds, folds and sch
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
-from jtool import _cpu
 from jtool.console import progress
 from jtool.errors import JtoolError
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint, History
-from jtool.training.runs import over_runs, run_keys
+from jtool.training.runs import joined, of_runs
 from jtool.training.starts import started
-from jtool.training.steps import Batch, TrainState, Variables, init_state, make_step, scan_steps
-
-Optimizer: TypeAlias = optax.GradientTransformation
-
-
-class Objective(Protocol):
-    """What is trained. It must be hashable: equal objectives share their compiled programs."""
-
-    @property
-    def model(self) -> nn.Module: ...
-
-    def batch(self, data: Any, rows: Rows, key: jax.Array) -> Batch:
-        """One step's inputs and targets, on the device."""
-
-    def loss(self, outputs: Any, targets: Any) -> jax.Array: ...
+from jtool.training.steps import Variables
+from jtool.training.trainer import Recipe, Trainer
 
 
 class Epoch(NamedTuple):
@@ -69,8 +54,7 @@ Callback = Callable[[Epoch], Mapping[str, Any] | None]
 
 
 def train(
-    objective: Objective,
-    optimizer: Optimizer,
+    recipe: Recipe,
     blocks: Blocks,
     schedule: Sequence[Mapping[str, float]],
     seeds: Sequence[Sequence[int]],
@@ -89,10 +73,14 @@ def train(
     `blocks` depends on the epoch alone. With `by_rows`, a step counts in its epoch's loss by the
     size of its batch. The other arguments are those of `fit`.
     """
-    states = _initialise(objective, optimizer, run_keys(seeds), *next(iter(blocks(0))))
+    values = [{key: np.float32(value) for key, value in own.items()} for own in schedule]
+    trainer, first = Trainer(recipe, seeds), blocks(0)
+    states = trainer.start(first if isinstance(first, list) else [*islice(first, 1)], values[0])
     if start is not None:
-        states = states.with_variables(started(states.variables, start))
-    best = jax.tree.map(jnp.copy, states.variables) if keep_best else None
+        variables = started(joined([state.variables for state in states]), start)
+        parts = (of_runs(variables, group) for group in trainer.groups)
+        states = [s.with_variables(own) for s, own in zip(states, parts, strict=True)]
+    best = [jax.tree.map(jnp.copy, state.variables) for state in states] if keep_best else None
     history: History = {"loss": []}
     if checkpoint is not None:
         (states, best), history = checkpoint.restore((states, best), history)
@@ -100,14 +88,14 @@ def train(
     with progress(name, len(schedule)) as advance:
         advance(len(losses))
         for epoch in range(len(losses), len(schedule)):
-            settings = {key: np.float32(value) for key, value in schedule[epoch].items()}
-            began, steps, sizes = time.perf_counter(), list[jax.Array](), []
+            settings = values[epoch]
+            began, steps, sizes = time.perf_counter(), list[list[jax.Array]](), []
             for data, rows in blocks(epoch):
                 jax.block_until_ready(steps[-1:])  # streamed data is at most one block ahead
-                states, loss = _advance(objective, optimizer, states, data, rows, settings)
+                states, loss = trainer.advance(states, data, rows, settings)
                 steps.append(loss)
-                sizes += [jax.tree.leaves(rows)[0].shape[2]] * loss.shape[1]
-            by_step = np.concatenate(jax.device_get(steps), axis=1)
+                sizes += [jax.tree.leaves(rows)[0].shape[2]] * loss[0].shape[1]
+            by_step = np.concatenate([*map(joined, jax.device_get(steps))], axis=1)
             losses.append(np.average(by_step, axis=1, weights=sizes if by_rows else None))
             seconds.append((time.perf_counter() - began) / len(seeds))
             if not np.isfinite(losses[-1]).all():
@@ -116,14 +104,20 @@ def train(
                     f"{name} diverged: the loss is not finite in epoch {epoch + 1}{used}; "
                     "lower the learning rate"
                 )
-            if keep_best and (better := np.argmin(losses, axis=0) == epoch).any():
-                best = _replace(best, states.variables, better)
-            told = callback and callback(Epoch(epoch + 1, losses[-1], states.variables))
+            if best is not None:
+                better = np.argmin(losses, axis=0) == epoch
+                best = [
+                    _replace(old, state.variables, better[group]) if better[group].any() else old
+                    for old, state, group in zip(best, states, trainer.groups, strict=True)
+                ]
+            told = callback and callback(
+                Epoch(epoch + 1, losses[-1], joined([state.variables for state in states]))
+            )
             _record(history, told or {})
             if checkpoint is not None:
                 checkpoint.offer((states, best), history)
             advance(1)
-    variables = jax.device_get(states.variables if best is None else best)
+    variables = joined(jax.device_get(best or [state.variables for state in states]))
     typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
     return Fit(variables, {key: np.array(values) for key, values in history.items()}, typical)
 
@@ -136,43 +130,6 @@ def _record(history: History, told: Mapping[str, Any]) -> None:
         history.setdefault(key, [np.full(np.shape(value), np.nan)] * (len(history["loss"]) - 1))
     for key in history.keys() - {"loss"}:
         history[key].append(np.asarray(told[key] if key in told else np.nan * history[key][0]))
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _initialise(
-    objective: Objective, optimizer: Optimizer, keys: jax.Array, data: Any, rows: Rows
-) -> TrainState:
-    """A fresh state for each of the `[run, 2]` keys. `data` and `rows` only give shapes."""
-
-    def fresh(key: jax.Array) -> TrainState:
-        inputs, _ = objective.batch(data, jax.tree.map(lambda a: a[0, 0], rows), key)
-        return init_state(objective.model, optimizer, key, inputs)
-
-    return jax.lax.map(fresh, keys)
-
-
-@partial(_cpu.jit, static_argnums=(0, 1), donate_argnums=2)
-def _advance(
-    objective: Objective,
-    optimizer: Optimizer,
-    states: TrainState,
-    data: Any,
-    rows: Rows,
-    settings: Mapping[str, jax.Array],
-) -> tuple[TrainState, jax.Array]:
-    step = make_step(objective.model, optimizer, objective.loss)
-
-    def run(own: tuple[TrainState, Rows], shared: tuple[Any, Any]) -> Any:
-        (state, block), (data, settings) = own, shared
-
-        def next_step(state: TrainState, rows: Rows) -> tuple[TrainState, jax.Array]:
-            batch_key, key = jax.random.split(state.key)
-            return step(state._replace(key=key), objective.batch(data, rows, batch_key))
-
-        opt_state = optax.tree_utils.tree_set(state.opt_state, **settings)
-        return scan_steps(next_step, state._replace(opt_state=opt_state), block)
-
-    return over_runs(run, (states, rows), (data, settings))
 
 
 @partial(jax.jit, donate_argnums=0)

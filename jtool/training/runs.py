@@ -1,4 +1,8 @@
-"""The run axis: independent trainings that share one compiled program and the local devices."""
+"""The run axis: independent trainings that share one compiled program and the local hardware.
+
+A CPU gives each run a thread, which keeps the run in one core's cache. Elsewhere all runs are one
+group: a vmapped axis that is sharded over the devices.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,12 +11,29 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
-from jtool import _cpu
+from jtool._cpu.compiling import runs_here
 
 
 def run_keys(seeds: Sequence[Sequence[int]]) -> np.ndarray:
     """A `[run, 2]` array of JAX keys, one from each run's own seeds."""
     return np.array([np.random.SeedSequence(seed).generate_state(2) for seed in seeds])
+
+
+def groups(runs: int) -> list[slice]:
+    """The runs that are trained together in one call of a program."""
+    if runs_here() and jax.local_device_count() == 1:
+        return [slice(run, run + 1) for run in range(runs)]
+    return [slice(0, runs)]
+
+
+def of_runs(tree: Any, runs: Any) -> Any:
+    """The part of `[run, ...]` arrays that an index picks."""
+    return jax.tree.map(lambda a: a[runs], tree)
+
+
+def joined(trees: Sequence[Any]) -> Any:
+    """The groups' `[run, ...]` arrays as those of all runs."""
+    return trees[0] if len(trees) == 1 else jax.tree.map(lambda *a: np.concatenate(a), *trees)
 
 
 def over_runs(function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any:
@@ -22,10 +43,7 @@ def over_runs(function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any
 
     def local(own: Any, shared: Any) -> Any:
         if len(jax.tree.leaves(own)[0]) == 1:
-            result = function(jax.tree.map(lambda a: a[0], own), shared)
-            return jax.tree.map(lambda a: a[None], result)
-        if _cpu.enabled():  # one run at a time stays in the cache
-            return jax.lax.map(lambda one: function(one, shared), own)
+            return of_runs(function(of_runs(own, 0), shared), None)
         return jax.vmap(function, in_axes=(0, None))(own, shared)
 
     if len(devices) == 1:
@@ -38,5 +56,4 @@ def over_runs(function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any
         out_specs=PartitionSpec("run"),
         check_vma=False,
     )
-    result = sharded(jax.tree.map(lambda a: a[filled], own), shared)
-    return jax.tree.map(lambda a: a[:runs], result)
+    return of_runs(sharded(of_runs(own, filled), shared), slice(runs))

@@ -5,7 +5,7 @@ from functools import partial
 import jax
 import numpy as np
 
-from jtool import _cpu
+from jtool._cpu.compiling import compiled
 from tests.cpu.cases import CASES, tricks
 from tests.graphs.samples import assert_close
 
@@ -20,7 +20,8 @@ def results(on):
         for name, case in CASES.items():
             function, x = case()
             is_network = name in ("sage", "cheb")
-            yield _cpu.jit(partial(with_gradient, function) if is_network else function)(x)
+            jitted = jax.jit(partial(with_gradient, function) if is_network else function)
+            yield compiled(jitted.lower(x))(x)
 
 
 if __name__ == "__main__":

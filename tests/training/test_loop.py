@@ -10,6 +10,7 @@ import pytest
 from jtool.errors import JtoolError
 from jtool.training import checkpoints, loop
 from jtool.training.batches import in_batches, shuffled
+from jtool.training.trainer import Recipe
 
 X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
 DATA = {"x": X, "y": X @ np.float32([1, -2, 3])}
@@ -41,7 +42,7 @@ def fit(rates, seeds=(0, 1), **options):
         return [(DATA, rows) for rows in in_batches([{"index": o} for o in orders], 8, pad=True)]
 
     schedule, runs = [{"learning_rate": rate} for rate in rates], [[seed] for seed in seeds]
-    return loop.train(Squares(), ADAM, blocks, schedule, runs, name="Fit", **options)
+    return loop.train(Recipe(Squares(), ADAM), blocks, schedule, runs, name="Fit", **options)
 
 
 def kernels(result):

@@ -5,7 +5,7 @@ A timed call is a block of three steps, which jtool scans over as its training l
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import flax.linen as nn
@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from jtool import _cpu
+from jtool._cpu.compiling import compiled
 from jtool.benchmark.case import Case, Side
 from jtool.benchmark.device import cuda_graph, has_bfloat16_units, on_gpu, synchronize, torch_device
 from jtool.benchmark.sizes import Sizes
@@ -124,7 +124,8 @@ def jtool_side(work: Work) -> Side:
     loss = optax.softmax_cross_entropy_with_integer_labels if work.pognn else optax.squared_error
     optimizer = adam(LEARNING_RATE, work.weight_decay)
     step = make_step(work.flax_model(), optimizer, lambda *pair: loss(*pair).mean())
-    steps = _cpu.jit(partial(scan_steps, step), donate_argnums=0)
+    jitted = jax.jit(partial(scan_steps, step), donate_argnums=0)
+    steps = cache(lambda: compiled(jitted.lower(state, batches)))  # as the training loop does
     params, batch_stats = jax.tree.map(jnp.array, (initial["params"], initial["batch_stats"]))
     state = TrainState(
         params, {"batch_stats": batch_stats}, jax.jit(optimizer.init)(params), jax.random.key(0)
@@ -132,7 +133,7 @@ def jtool_side(work: Work) -> Side:
 
     def run() -> None:
         nonlocal state
-        state, _ = jax.block_until_ready(steps(state, batches))
+        state, _ = jax.block_until_ready(steps()(state, batches))
 
     def result() -> Any:
         forward = partial(work.flax_model(dropout=0.0).apply, train=True, mutable="batch_stats")
