@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
@@ -36,15 +37,24 @@ def joined(trees: Sequence[Any]) -> Any:
     return trees[0] if len(trees) == 1 else jax.tree.map(lambda *a: np.concatenate(a), *trees)
 
 
+def each(function: Callable[[Any], Any], own: Any) -> Any:
+    """`vmap(function)(own)`. For one run, the program gets no axis of runs."""
+    if len(jax.tree.leaves(own)[0]) > 1:
+        return jax.vmap(function)(own)
+    return jax.tree.map(lambda a: jnp.expand_dims(a, 0), function(jax.tree.map(_only, own)))
+
+
+def _only(array: jax.Array) -> jax.Array:
+    return jax.lax.squeeze(array, (0,))
+
+
 def over_runs(function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any:
     """`function(own[run], shared)` for each run, stacked, with the runs sharded over devices."""
     runs = len(jax.tree.leaves(own)[0])
     devices = jax.local_devices()[:runs]
 
     def local(own: Any, shared: Any) -> Any:
-        if len(jax.tree.leaves(own)[0]) == 1:
-            return of_runs(function(of_runs(own, 0), shared), None)
-        return jax.vmap(function, in_axes=(0, None))(own, shared)
+        return each(lambda one: function(one, shared), own)
 
     if len(devices) == 1:
         return local(own, shared)

@@ -100,7 +100,7 @@ def _initialise(recipe: Recipe, keys: jax.Array, data: Any, rows: Rows) -> Train
         inputs, _ = recipe.objective.batch(data, rows, key)
         return init_state(recipe.objective.model, recipe.optimizer, key, inputs)
 
-    return runs.of_runs(fresh(keys[0]), None) if len(keys) == 1 else jax.vmap(fresh)(keys)
+    return runs.each(fresh, keys)
 
 
 def _steps(
