@@ -2,19 +2,23 @@
 
 import contextlib
 import os
+import shutil
 import site
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 import jtool
-from jtool.benchmark.case import Side
+from jtool.benchmark.case import Case, Side
+from jtool.errors import JtoolError
 
 POLL_S = 0.05
 
@@ -32,30 +36,74 @@ def process_side(
     arguments: Sequence[object],
     result: Callable[[Path], Any] | None = None,
     *,
-    cached: bool = False,
+    after: Sequence[object] | None = None,
+    cores: int | None = None,
 ) -> Side:
-    """A side that runs Python with `arguments` in an empty folder, with empty caches.
+    """A side that runs Python with `arguments` in an empty folder, which `result` receives.
 
-    Relative output paths land in that folder, which `result` receives. The child imports this
-    very jtool. With `cached`, one untimed run fills the caches and every later run finds them.
+    Every run starts with empty caches, or with those that one untimed run of `after` has left.
+    `cores` confines the process to so many.
     """
-    command = [sys.executable, *map(str, arguments)]
     scratch = tempfile.TemporaryDirectory()  # removed with the side
     peaks: list[int] = []
 
-    def run() -> None:
-        folder = Path(scratch.name) / str(len(peaks))
-        folder.mkdir()
-        caches = (folder.parent if cached else folder) / "caches"
-        peaks.append(_run(command, folder, caches))
+    def place(name: str) -> Path:
+        return Path(scratch.name) / name
 
-    def read() -> Any:
-        assert result is not None
-        return result(Path(scratch.name) / str(len(peaks) - 1))
+    def prepare() -> None:
+        for name in ("folder", "caches"):
+            shutil.rmtree(place(name), ignore_errors=True)
+        place("folder").mkdir()
+        if place("warm").exists():
+            shutil.copytree(place("warm"), place("caches"), symlinks=True)
 
-    if cached:
-        run()
-    return Side(run, read if result else None, peak_bytes=lambda: peaks[-1])
+    def run(arguments: Sequence[object] = arguments) -> None:
+        command = [sys.executable, *map(str, arguments)]
+        with _confined(cores) if cores else contextlib.nullcontext():
+            peaks.append(_run(command, place("folder"), place("caches")))
+
+    if after is not None:
+        prepare()
+        run(after)
+        if place("caches").exists():
+            place("caches").rename(place("warm"))
+    read = None if result is None else lambda: result(place("folder"))
+    return Side(run, read, lambda: peaks[-1], prepare)
+
+
+def usable_cores() -> list[int]:
+    """One processor of each core that this process may use. Empty where it cannot choose."""
+    cores: dict[object, int] = {}
+    for number in sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else ():
+        siblings = Path(f"/sys/devices/system/cpu/cpu{number}/topology/thread_siblings_list")
+        cores.setdefault(siblings.read_text() if siblings.exists() else number, number)
+    return list(cores.values())
+
+
+@contextlib.contextmanager
+def _confined(count: int) -> Iterator[None]:
+    """Confine this thread, and so the processes that it starts."""
+    if len(cores := usable_cores()) < count:
+        raise JtoolError(f"this case needs Linux, and {count} cores that the process may use")
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def scaling(case: Case) -> Case:
+    """jtool on two cores, with itself on one as the peer. The case's builder must take `cores`."""
+    return replace(
+        case,
+        name=f"{case.name}/two-cores",
+        jtool=partial(case.jtool, cores=2),
+        peers={"one-core": partial(case.jtool, cores=1)},
+        floor=None,
+        targets={"one-core": 1.7},
+        by_default=len(usable_cores()) > 1,
+    )
 
 
 def _import_path() -> list[str]:

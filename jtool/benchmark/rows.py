@@ -52,10 +52,13 @@ def case_rows(case: Case, timings: Mapping[str, Timing]) -> list[Row]:
                 "peer": peer,
                 **against(None if failed else fastest, case.targets.get(peer)),
                 "work": case.work,
+                "own_size": case.own_size,
                 "variant": fastest,
                 "jtool": sides["jtool"],
                 "variants": {name: sides[name] for name in variants},
-                "floor": sides["floor"] | against("floor", case.targets.get("floor")),
+                "floor": sides["floor"] | against("floor", case.targets.get("floor"))
+                if case.floor
+                else None,
                 "errors": own_errors,
             }
         )

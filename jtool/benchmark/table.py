@@ -27,8 +27,8 @@ def print_table(rows: Sequence[Row]) -> None:
         for row in peers:
             for name, side in row["variants"].items():
                 table.add_row("", name, *_costs(side), *(name == row["variant"]) * _verdict(row))
-        floor = peers[0]["floor"]
-        table.add_row("", "floor", *_costs(floor), *_verdict(floor), style="dim")
+        if floor := peers[0]["floor"]:
+            table.add_row("", "floor", *_costs(floor), *_verdict(floor), style="dim")
         table.add_row()
 
     console = Console(markup=False, highlight=False)

@@ -1,7 +1,7 @@
 """Checks that a case's sides agree, then times them in turn."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,8 +23,9 @@ class Effort(NamedTuple):
     sample_s: float  # shorter calls are repeated for this long, and averaged
 
 
-FULL = Effort(min_rounds=5, max_rounds=15, budget_s=6, process_budget_s=70, sample_s=0.1)
+FULL = Effort(min_rounds=5, max_rounds=15, budget_s=6, process_budget_s=60, sample_s=0.1)
 QUICK = Effort(min_rounds=2, max_rounds=5, budget_s=1.5, process_budget_s=8, sample_s=0.02)
+PROCESS_ROUNDS = 5  # at most
 
 
 @dataclass
@@ -41,8 +42,14 @@ class MismatchError(Exception):
     """A peer's result is not jtool's."""
 
 
-def check_same(ours: Any, theirs: Any, tolerance: float) -> None:
+def check_same(
+    ours: Any, theirs: Any, tolerance: float | Mapping[str, float], outliers: float = 0
+) -> None:
     """Raise unless two pytrees agree. The absolute tolerance shrinks with results below one."""
+    if isinstance(tolerance, Mapping):
+        for key, own in tolerance.items():
+            check_same({key: ours[key]}, {key: theirs[key]}, own, outliers)
+        return
     mine, other = (
         {
             f"result{jax.tree_util.keystr(path)}": np.asarray(leaf, float)
@@ -57,14 +64,17 @@ def check_same(ours: Any, theirs: Any, tolerance: float) -> None:
         b = other[name]
         if a.shape != b.shape:
             raise MismatchError(f"{name} has shape {b.shape}, and jtool's {a.shape}")
-        difference = np.max(np.abs(a - b) / (np.abs(a) + scale), initial=0)
+        differences = np.abs(a - b) / (np.abs(a) + scale)
+        difference = (
+            np.quantile(differences, 1 - outliers) if outliers else differences.max(initial=0)
+        )
         if not difference <= tolerance:  # NaN fails too
             raise MismatchError(f"{name} is off by {difference:.2g}, over {tolerance:g}")
 
 
 def measure(case: Case, effort: Effort) -> dict[str, Timing]:
     """Timings of "jtool", each peer variant and "floor". A side that fails drops out alone."""
-    builders = {"jtool": case.jtool, **case.peers, "floor": case.floor}
+    builders = {"jtool": case.jtool, **case.peers} | ({"floor": case.floor} if case.floor else {})
     timings = {name: Timing() for name in builders}
     sides: dict[str, Side] = {}
 
@@ -79,7 +89,7 @@ def measure(case: Case, effort: Effort) -> dict[str, Timing]:
     for name, build in builders.items():
         with attempt(name) as timing:
             side = sides[name] = build()
-            first_s = _sample(side.run)
+            first_s = _sample(side)
             if case.whole_process:
                 timing.samples_s.append(first_s)
             else:
@@ -87,7 +97,7 @@ def measure(case: Case, effort: Effort) -> dict[str, Timing]:
             if name == "jtool":
                 expected = jax.tree.map(np.array, side.result and side.result())
             elif name != "floor":
-                check_same(expected, side.result and side.result(), case.tolerance)
+                check_same(expected, side.result and side.result(), case.tolerance, case.outliers)
         if "jtool" not in sides:
             return timings
 
@@ -96,7 +106,7 @@ def measure(case: Case, effort: Effort) -> dict[str, Timing]:
             with attempt(name) as timing:
                 previous_s = timing.samples_s[-1] if timing.samples_s else timing.first_s
                 short = previous_s is not None and previous_s < effort.sample_s
-                timing.samples_s.append(_sample(side.run, effort.sample_s, lead_in=short))
+                timing.samples_s.append(_sample(side, effort.sample_s, lead_in=short))
 
     for name, side in list(sides.items()):
         with attempt(name) as timing:
@@ -113,17 +123,19 @@ def _wants_round(timings: list[Timing], case: Case, effort: Effort) -> bool:
         return True
     spent_s = sum(max(s, effort.sample_s) for timing in timings for s in timing.samples_s)
     budget_s = effort.process_budget_s if case.whole_process else effort.budget_s
-    return rounds < effort.max_rounds and spent_s * (rounds + 1) / rounds <= budget_s
+    most = PROCESS_ROUNDS if case.whole_process else effort.max_rounds
+    return rounds < most and spent_s * (rounds + 1) / rounds <= min(budget_s, case.budget_s)
 
 
-def _sample(run: Callable[[], Any], at_least_s: float = 0, *, lead_in: bool = False) -> float:
+def _sample(side: Side, at_least_s: float = 0, *, lead_in: bool = False) -> float:
     """Seconds per call. An untimed `lead_in` call wakes the side's threads and fills its caches."""
+    side.prepare()
     _settle()
     if lead_in:
-        run()
+        side.run()
     calls, start = 0, time.perf_counter()
     while True:
-        run()
+        side.run()
         calls += 1
         if (elapsed := time.perf_counter() - start) >= at_least_s:
             return elapsed / calls

@@ -166,14 +166,17 @@ open(f"{cache}/{os.getpid()}", "w")
 """
 
 
-@pytest.mark.parametrize(("cached", "found"), [(False, "0"), (True, "2")])
-def test_processes_start_with_empty_caches_unless_cached(cached, found):
-    side = process_side(["-c", COUNT_RUNS], lambda out: (out / "found").read_text(), cached=cached)
-    side.run()
-    side.run()
-    assert side.result() == found
+@pytest.mark.parametrize(("after", "found"), [(None, "0"), (["-c", COUNT_RUNS], "1")])
+def test_every_process_starts_with_the_same_caches(after, found):
+    side = process_side(["-c", COUNT_RUNS], lambda out: (out / "found").read_text(), after=after)
+    for _ in range(2):
+        side.prepare()
+        side.run()
+        assert side.result() == found
 
 
 def test_a_failed_process_tells_why():
+    side = process_side(["-c", "exit('no data')"])
+    side.prepare()
     with pytest.raises(RuntimeError, match="exit status 1: no data"):
-        process_side(["-c", "exit('no data')"]).run()
+        side.run()

@@ -7,7 +7,7 @@ import numpy as np
 
 from jtool.benchmark import simulated
 from jtool.benchmark.case import Case, Side
-from jtool.benchmark.process import process_side
+from jtool.benchmark.process import process_side, scaling
 from jtool.benchmark.sizes import RANGES, Sizes
 from jtool.data.simulator import write_simulated
 
@@ -24,8 +24,10 @@ def cases(sizes: Sizes) -> list[Case]:
             _case("ingest-whole", few, {}, whole=True),
             _case("ingest/again", few, {}, cached=True),
         ]
+    headline = _case("ingest", every, {"numpy": 1.2, "floor": 1 / 1.5})
     return [
-        _case("ingest", every, {"numpy": 1.2, "floor": 1 / 1.5}),
+        headline,
+        scaling(headline),
         _case("ingest/21-files", few, {"numpy": 0.8}),
         _case("ingest-whole", every, {"numpy": 1.0}, whole=True),
         _case("ingest/again", every, {"numpy": 10.0}, cached=True),
@@ -47,9 +49,9 @@ def _case(
             path.read_bytes()  # lest the side that runs first alone wait for the disk
         return folder()
 
-    def jtool() -> Side:
+    def jtool(cores: int | None = None) -> Side:
         command = ["-m", "jtool", "features", files(), "--out", "out.csv", *["--whole"] * whole]
-        return process_side(command, _read_table, cached=cached)
+        return process_side(command, _read_table, after=command if cached else None, cores=cores)
 
     def peer(mode: str) -> Side:
         command = ["-m", "jtool.benchmark.peers.ingest", mode, files(), "out.npy"]

@@ -1,99 +1,100 @@
-"""Whole training jobs on a simulated feature table of PHM2010's size, each side a process."""
+"""A whole `jtool train` on a simulated table of PHM2010's size. Each side is a process.
 
+Each side has its own random numbers, so they agree on the task and roughly on the fit. The step
+cases and the parity tests check the networks' arithmetic.
+"""
+
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from jtool.benchmark import simulated
 from jtool.benchmark.case import Case, Side
 from jtool.benchmark.cases import steps
-from jtool.benchmark.device import torch_device
+from jtool.benchmark.jobs import Job
 from jtool.benchmark.process import process_side
-from jtool.benchmark.sizes import SENSORS, Sizes
-from jtool.config.loading import load_config
-from jtool.config.schema import Config
+from jtool.benchmark.sizes import Sizes
 
-EPOCHS, QUICK_EPOCHS = 180, 6
-ROWS = 800  # roughly, that an epoch of pre-training and one of training see together
-
-
-@dataclass(frozen=True)
-class Work:
-    """A preset with other settings, and the table that it learns from."""
-
-    preset: str
-    settings: dict[str, int]
-    sensors: int
-    table: Callable[[], Path]
-
-    @classmethod
-    def of(cls, preset: str, sizes: Sizes, settings: dict[str, int]) -> "Work":
-        own = {"model.width": sizes.width, "train.batch": sizes.batch}
-        settings = settings | {key: size for key, size in own.items() if size}
-        sensors = sizes.sensors or SENSORS
-        return cls(preset, settings, sensors, simulated.table(sensors))
-
-    @property
-    def config(self) -> Config:
-        return load_config(self.preset, self.settings)
-
-    @property
-    def step(self) -> steps.Work:
-        config = self.config
-        return steps.Work("sage-topk", config.train.batch, self.sensors, int(config.model.width))
-
-    def __str__(self) -> str:
-        step = self.step
-        return (
-            f"a simulated table of 6 tools × 315 cuts × {step.sensors} sensors, "
-            f"width {step.width}, batch {step.batch}"
-        )
-
-    def jtool(self, command: str) -> list[Any]:
-        options = [f"--set={key}={value}" for key, value in self.settings.items()]
-        return ["-m", "jtool", command, self.preset, "--data", self.table(), "--out=run", *options]
-
-    def peer(self, module: str) -> list[Any]:
-        config = self.config.model_dump_json()
-        return ["-m", f"jtool.benchmark.peers.{module}", config, torch_device(), self.table()]
+EPOCHS, QUICK_EPOCHS = 180, 6  # of the paper's recipe
+ROWS = 800  # roughly, that an epoch of its pre-training and one of its training see together
 
 
 def cases(sizes: Sizes) -> list[Case]:
-    if sizes.quick:
-        return [_paper("train-rul-paper", sizes, QUICK_EPOCHS, 1)]
+    default = Job.of("rul", sizes, {})
+    paper = [_paper("train-rul-paper", sizes, QUICK_EPOCHS, 1)]
+    if not sizes.quick:
+        paper = [
+            _paper("train-rul-paper", sizes, EPOCHS, 1.8),
+            _paper("train-rul-paper/quick", sizes, QUICK_EPOCHS, 1),
+        ]
     return [
-        _paper("train-rul-paper", sizes, EPOCHS, 1.8),
-        _paper("train-rul-paper/quick", sizes, QUICK_EPOCHS, 1),
+        _default("train-default", default, 2),
+        _default("train-default/again", default, 4, again=True),
+        _default("train-default/compiled", default, 2, mode="compiled"),
+        _default("train-default/again-compiled", default, 4, mode="compiled", again=True),
+        *paper,
     ]
 
 
-def _paper(name: str, sizes: Sizes, epochs: int, target: float) -> Case:
-    work = Work.of("rul-paper", sizes, {"train.epochs": epochs})
+def _default(
+    name: str, job: Job, target: float, *, mode: str = "eager", again: bool = False
+) -> Case:
+    """Compiling costs the peer more than it saves in so few steps, so that runs only on request."""
+
+    def side(command: Callable[[str], list[Any]]) -> Side:
+        if again:
+            return process_side(command("c4"), _blend, after=command("c6"))
+        return process_side(command("c6"), _blend)
+
     return Case(
         name,
-        f"{epochs} + {epochs} epochs on {work}",
-        jtool=lambda: process_side([*work.jtool("train"), "--test=c6"], _fit),
-        peers={"pyg": lambda: process_side([*work.peer("train_pyg"), "c6"], _fit)},
-        floor=partial(_products, work.step, epochs),
+        f"the rul preset on {job}, {'with the caches of another split' if again else 'uncached'}",
+        jtool=partial(side, partial(job.jtool, "train", "--test")),
+        peers={f"pyg/{mode}": partial(side, partial(job.peer, "train_default", mode))},
         targets={"pyg": target},
-        tolerance=0.1 if epochs == EPOCHS else 0.3,
+        tolerance={"true": 0, "linear": 1e-3, "trees": 0.15, "predicted": 0.03, "fit": 0.5},
         whole_process=True,
-        bytes_needed=work.step.bytes_needed,
+        bytes_needed=job.step.bytes_needed,
+        by_default=mode == "eager",
     )
 
 
-def _fit(folder: Path) -> dict[str, Any]:
-    """Each side has its own random numbers, so they agree on the task and roughly on the fit.
+def _blend(folder: Path) -> dict[str, Any]:
+    run = folder / "run"
+    scored = pl.read_csv(run / "predictions.csv").drop_nulls("rul_true")
+    baselines = json.loads((run / "metrics.json").read_text())["baselines"]
+    true = scored["rul_true"].to_numpy()
+    return {
+        "true": true,
+        "linear": [baselines[kind]["rmse"] for kind in ("no-sensor", "ridge")],
+        "trees": baselines["trees"]["rmse"],
+        "predicted": scored["rul_pred"].to_numpy() / true.max(),
+        "fit": pl.read_csv(run / "history.csv")["training_rmse"][-1],
+    }
 
-    The step cases check the arithmetic.
-    """
+
+def _paper(name: str, sizes: Sizes, epochs: int, target: float) -> Case:
+    job = Job.of("rul-paper", sizes, {"train.epochs": epochs})
+    return Case(
+        name,
+        f"{epochs} + {epochs} epochs on {job}",
+        jtool=lambda: process_side(job.jtool("train", "--test", "c6"), _network),
+        peers={"pyg": lambda: process_side(job.peer("train_pyg", "c6"), _network)},
+        floor=partial(_products, job.step, epochs),
+        targets={"pyg": target},
+        tolerance={"true": 0, "correlation": 0.1 if epochs == EPOCHS else 0.3},
+        whole_process=True,
+        bytes_needed=job.step.bytes_needed,
+    )
+
+
+def _network(folder: Path) -> dict[str, Any]:
     scored = pl.read_csv(folder / "run" / "predictions.csv").drop_nulls("rul_true")
     correlation = scored.select(pl.corr("rul_true", "rul_pred")).item()
-    return {"life": scored["rul_true"].max(), "correlation": correlation}
+    return {"true": scored["rul_true"].to_numpy(), "correlation": correlation}
 
 
 def _products(work: steps.Work, epochs: int) -> Side:

@@ -13,6 +13,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from jtool.benchmark.peers import cores
+
 RATE = 50_000
 FRAME = 1024
 
@@ -44,13 +46,13 @@ def parse(path: Path) -> int:
 def main(mode: str, folder: str, out: str) -> None:
     files = sorted(Path(folder).rglob("c_*.csv"))
     if mode == "parse":
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(cores.count()) as threads:
             sum(threads.map(parse, files))
         return
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when NumPy loads; the processes fill the cores
     import numpy as np
 
-    with ProcessPoolExecutor(mp_context=get_context("fork")) as processes:
+    with ProcessPoolExecutor(cores.count(), get_context("fork")) as processes:
         np.save(out, list(processes.map(partial(features, whole=mode == "whole"), files)))
 
 

@@ -89,7 +89,7 @@ def contract(pool: nn.Module, graphs: Blocks) -> Blocks:
 class SageEncoder(models_pyg.SageEncoder):
     """With top-k pooling or edge contraction."""
 
-    def forward(self, graphs: Blocks) -> Tensor:
+    def forward(self, graphs: Blocks, count: int | None = None) -> Tensor:
         total = 0
         for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
             shares = graphs.weights / graphs.weights.sum(-1, keepdim=True).clamp(min=1e-30)
@@ -101,8 +101,8 @@ class SageEncoder(models_pyg.SageEncoder):
             )
             pooling = contract if isinstance(pool, models_pyg.EdgePooling) else top_k
             graphs = pooling(pool, graphs._replace(x=x))
-            count = graphs.x.shape[1] if graphs.mask is None else graphs.mask.sum(1, keepdim=True)
-            total = total + graphs.x.sum(1) / count
+            nodes = graphs.x.shape[1] if graphs.mask is None else graphs.mask.sum(1, keepdim=True)
+            total = total + graphs.x.sum(1) / nodes
         return total
 
 

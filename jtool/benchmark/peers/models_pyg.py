@@ -92,7 +92,8 @@ class SageEncoder(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(2))
         self.pools = nn.ModuleList(make_pool() for _ in range(2))
 
-    def forward(self, graphs: Any) -> Tensor:
+    def forward(self, graphs: Any, count: int | None = None) -> Tensor:
+        """Knowing the `count` of graphs spares PyG a search, and the compiler a break."""
         total = 0
         for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
             x, edge_index, weight, _ = graphs
@@ -104,7 +105,7 @@ class SageEncoder(nn.Module):
             if self.l2_normalize:
                 x = nn.functional.normalize(x)
             graphs = pooled(pool, graphs._replace(x=norm(x).relu()))
-            total = total + gnn.global_mean_pool(graphs.x, graphs.batch)
+            total = total + gnn.global_mean_pool(graphs.x, graphs.batch, count)
         return total
 
 
