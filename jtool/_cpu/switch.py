@@ -11,6 +11,8 @@ from jax import lax
 
 T = TypeVar("T")
 
+SCOPE = "cpu_trick"  # in the names of a trick's operations, as a profile or an export shows them
+
 
 def enabled() -> bool:
     """Whether tricks are used: on a CPU, unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
@@ -24,7 +26,12 @@ def choose(fast: Callable[..., T], plain: Callable[..., T], *arrays: Any) -> T:
     """
     if os.environ.get("JTOOL_CPU_TRICKS") == "0":
         return plain(*arrays)
-    return lax.platform_dependent(*arrays, cpu=fast, default=plain)
+
+    def trick(*arrays: Any) -> T:
+        with jax.named_scope(SCOPE):
+            return fast(*arrays)
+
+    return lax.platform_dependent(*arrays, cpu=trick, default=plain)
 
 
 def unfused(work: Callable[[], T]) -> T:

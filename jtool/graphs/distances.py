@@ -20,6 +20,7 @@ from jtool.errors import JtoolError
 
 SHRINKAGE = 0.5
 MIN_SHRINKAGE = 1e-3  # below it, float32 no longer tells the distances apart
+_FEW = 16  # up to so many sensors, a loop over them is written out, which saves a GPU kernels
 
 Pairs = Float[Array, "*batch sensor sensor"]
 Columns = Float[Array, "sensor sensor window"]
@@ -72,7 +73,7 @@ def distances_by_window(windows: ArrayLike, shrinkage: float) -> Distances:
 def windows_first(pairs: Columns, batch: tuple[int, ...]) -> Pairs:
     """`[sensor, sensor, window]` under the windows' own leading axes."""
     move = partial(jnp.moveaxis, pairs, -1, 0)
-    return (unfused(move) if _cpu.enabled() else move()).reshape(*batch, *pairs.shape[:2])
+    return _cpu.choose(partial(unfused, move), move).reshape(*batch, *pairs.shape[:2])
 
 
 def reciprocal(x: Array) -> Array:
@@ -83,7 +84,9 @@ def reciprocal(x: Array) -> Array:
 def _moments(x: Float[Array, "window sensor value"]) -> tuple[Array, Columns]:
     """The sensors' means and covariances, in one pass over the data."""
     shift = x[..., :16].mean(-1, keepdims=True)  # near enough to the mean that nothing cancels
-    totals, products = sums_by_blocks(_sums, x, shift) if _cpu.enabled() else _sums(x - shift)
+    totals, products = _cpu.choose(
+        partial(sums_by_blocks, _sums, x, shift), lambda: _sums(x - shift)
+    )
     rest = totals / x.shape[2]
     return shift[..., 0].T + rest, products / x.shape[2] - _outer(rest)
 
@@ -121,11 +124,14 @@ def _whiten(squared: Columns, shrinkage: float) -> Columns:
     def take_in(state: tuple[Columns, Columns], term: Array) -> tuple[Columns, Columns]:
         return state[0] - _gaps(term) ** 2, state[1] - _outer(term)
 
-    start = squared, inner
-    if _cpu.enabled():
-        squared, _ = loop_with_stored_terms(sensors, term, take_in, start)
-    else:
-        squared, _ = jax.lax.fori_loop(0, sensors, lambda i, s: take_in(s, term(s, i)), start)
+    def loop(start: tuple[Columns, Columns]) -> tuple[Columns, Columns]:
+        unroll = sensors <= _FEW
+        return jax.lax.fori_loop(
+            0, sensors, lambda i, s: take_in(s, term(s, i)), start, unroll=unroll
+        )
+
+    stored = partial(loop_with_stored_terms, sensors, term, take_in)
+    squared, _ = _cpu.choose(stored, loop, (squared, inner))
     return jnp.maximum(squared, 0) * ((sensors - 1) / shrinkage)
 
 

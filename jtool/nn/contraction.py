@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
+from jtool.nn.loops import short_scan
 from jtool.nn.pooling import coarsen
 from jtool.nn.products import mix, score
 
@@ -79,6 +80,6 @@ def contract(
         members = free & ((node == source) | (node == target))
         return free & ~members, (best, members)
 
-    _, (best, members) = lax.scan(accept, occupied, length=slots)
+    best, members = short_scan(accept, occupied, None, slots)
     gates = jnp.take_along_axis(jnp.where(is_edge, scores, 1), best.T, axis=1)
     return Clusters(members.swapaxes(0, 1).astype(gates.dtype), gates)

@@ -39,17 +39,22 @@ class SageConv(nn.Module):
 
         narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
         dtype = jnp.float32 if narrow else self.product_dtype
-        shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
-        spaces = eigenspaces(shared.matrix, x) if shared and _cpu.enabled() else []
-        if not spaces:
+
+        def plain() -> Array:
             degree = graphs.weights.sum(-1, keepdims=True)
             mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
             both, kernel = jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
-            y = bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
-        else:  # the same, with half the products
+            return bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
+
+        def by_eigenspace() -> Array:  # the same, with half the products
             y = bias[None, None]
             for value, into, out in spaces:
                 y += mix(out, project(mix(into, x), root + value * neighbour, dtype))
+            return y
+
+        shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
+        spaces = eigenspaces(shared.matrix, x) if shared else []
+        y = _cpu.choose(by_eigenspace, plain) if spaces else plain()
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y

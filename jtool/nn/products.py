@@ -1,5 +1,7 @@
 """The products that layers are made of: rows times a kernel, and sums over a graph's nodes."""
 
+from functools import partial
+
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
@@ -20,11 +22,17 @@ def project(
     if jnp.dtype(dtype) != jnp.float32:
         rows, kernel = rows.astype(dtype), kernel.astype(dtype)
     wide = jnp.result_type(rows, kernel, jnp.float32)
-    if active is not None and _cpu.enabled() and min(*kernel.shape, rows.shape[0]) >= LEAST:
-        y = on_active_rows(rows.astype(wide), kernel.astype(wide), active.ravel())
-    else:
+
+    def plain() -> Array:
         y = jnp.matmul(rows, kernel, preferred_element_type=wide)
-        y = y if active is None else jnp.where(active.reshape(-1, 1), y, 0)
+        return y if active is None else jnp.where(active.reshape(-1, 1), y, 0)
+
+    if active is None or min(*kernel.shape, rows.shape[0]) < LEAST:
+        y = plain()
+    else:
+        y = _cpu.choose(
+            lambda: on_active_rows(rows.astype(wide), kernel.astype(wide), active.ravel()), plain
+        )
     return y.reshape(*x.shape[:-1], -1)
 
 
@@ -32,9 +40,10 @@ def mix(
     matrix: Float[Array, "#graph out node"], x: Float[Array, "graph node feature"]
 ) -> Float[Array, "graph out feature"]:
     """`matrix @ x` for each graph, always at full precision."""
-    if _cpu.enabled() and x.shape[1] <= FEW_NODES < x.shape[2]:
-        return written_out(matrix, x)
-    return jnp.matmul(matrix, x, precision="highest")
+    plain = partial(jnp.matmul, precision="highest")
+    if x.shape[1] <= FEW_NODES < x.shape[2]:
+        return _cpu.choose(written_out, plain, matrix, x)
+    return plain(matrix, x)
 
 
 def score(

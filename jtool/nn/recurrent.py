@@ -4,14 +4,14 @@ from typing import ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jtool.graphs import DenseGraphs
 from jtool.nn.baseline_convolutions import GcnConv
 from jtool.nn.linear import Linear, uniform
-from jtool.nn.products import mix, project
+from jtool.nn.loops import short_scan
+from jtool.nn.products import mix, project, score
 
 Carry = tuple[Array, ...]  # the state, then whatever else a cell keeps
 
@@ -45,7 +45,7 @@ class _Recurrent(nn.Module):
 
         inputs = project(x.swapaxes(0, 1), input_kernel, self.product_dtype)
         start = (jnp.zeros((len(x), size), inputs.dtype),) * self.carried
-        return lax.scan(step, start, inputs + input_bias[None, None])[1].swapaxes(0, 1)
+        return short_scan(step, start, inputs + input_bias[None, None], len(inputs)).swapaxes(0, 1)
 
 
 class GruStates(_Recurrent):
@@ -114,7 +114,7 @@ class TgcnStates(nn.Module):
             state = new + update * (state - new)
             return state, state
 
-        _, states = lax.scan(step, jnp.zeros_like(inputs[0][0]), inputs)
+        states = short_scan(step, jnp.zeros_like(inputs[0][0]), inputs, self.steps)
         return states.swapaxes(0, 1).reshape(*graphs.nodes.shape[:2], size)
 
 
@@ -127,5 +127,5 @@ class StepAttention(nn.Module):
     def __call__(self, x: Float[Array, "sample step width"]) -> Float[Array, "sample width"]:
         width = x.shape[-1]
         keys = jnp.tanh(nn.BatchApply(Linear(width, self.product_dtype, name="key"))(x))
-        scores = keys @ self.param("query", uniform, (width,), width)
+        scores = score(keys, self.param("query", uniform, (width,), width))
         return mix(nn.softmax(scores)[:, None], x)[:, 0]
