@@ -5,8 +5,17 @@ from types import ModuleType
 from typing import Any
 
 
-def describe(xp: ModuleType, amplitudes: Callable[[Any], Any], x: Any, rate: float) -> Any:
-    """Features `[row, 30]` of `x[row, sample]`. `amplitudes` is |rfft| / N in the library `xp`."""
+def describe(
+    xp: ModuleType,
+    amplitudes: Callable[[Any], Any],
+    root: Callable[[Any], Any],
+    x: Any,
+    rate: float,
+) -> Any:
+    """Features `[row, 30]` of `x[row, sample]` in the library `xp`.
+
+    `amplitudes` is |rfft| / N, and `root` is the square root of values that can be 0.
+    """
     n = x.shape[-1]
     k = n // 2 + 1
     dot = xp.linalg.vecdot
@@ -17,7 +26,7 @@ def describe(xp: ModuleType, amplitudes: Callable[[Any], Any], x: Any, rate: flo
     variance = square.mean(-1)
     std, rms, peak = xp.sqrt(variance), xp.sqrt(variance + mean**2), xp.maximum(high, -low)
     size = xp.abs(x)
-    mean_abs, root_amplitude = size.mean(-1), xp.sqrt(size).mean(-1) ** 2
+    mean_abs, root_amplitude = size.mean(-1), root(size).mean(-1) ** 2
 
     s = amplitudes(z)
     s[:, 0] = xp.abs(mean)
@@ -41,7 +50,7 @@ def describe(xp: ModuleType, amplitudes: Callable[[Any], Any], x: Any, rate: flo
         dot(square, square) / (n * variance**2),
         *(root_amplitude, peak / rms, peak / mean_abs, peak, rms / mean_abs),
         *(peak / root_amplitude, (high - low) / rms, level, rate * centroid, rate * deviation),
-        dot(s, xp.sqrt(xp.abs(d))) / (k * xp.sqrt(deviation)),
+        dot(s, root(xp.abs(d))) / (k * xp.sqrt(deviation)),
         rate * xp.sqrt(f4 / f2),
         f2 / xp.sqrt(level * f4),
         *(deviation / centroid, c3 / (c2 * deviation), c4 / c2**2, k * f2**2 / f4, a2),

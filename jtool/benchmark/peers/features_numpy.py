@@ -17,7 +17,7 @@ def extract(x: np.ndarray, rate: float, apply: Callable = map) -> np.ndarray:
     blocks = [rows[first : first + step] for first in range(0, len(rows), step)]
     if len(blocks) == 1:
         apply = map
-    parts = apply(lambda block: describe(np, _amplitudes, block, rate), blocks)
+    parts = apply(lambda block: describe(np, _amplitudes, np.sqrt, block, rate), blocks)
     return np.concatenate(list(parts)).reshape(*x.shape[:-1], -1)
 
 
