@@ -19,12 +19,17 @@ def enabled() -> bool:
     return os.environ.get("JTOOL_CPU_TRICKS") != "0" and jax.default_backend() == "cpu"
 
 
+def allowed() -> bool:
+    """Whether a CPU's program may hold tricks: unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
+    return os.environ.get("JTOOL_CPU_TRICKS") != "0"
+
+
 def choose(fast: Callable[..., T], plain: Callable[..., T], *arrays: Any) -> T:
     """`fast(*arrays)` in a program that is lowered for a CPU, and `plain(*arrays)` in any other.
 
     With `JTOOL_CPU_TRICKS=0` when JAX traces, it is `plain` everywhere.
     """
-    if os.environ.get("JTOOL_CPU_TRICKS") == "0":
+    if not allowed():
         return plain(*arrays)
 
     def trick(*arrays: Any) -> T:

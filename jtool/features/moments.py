@@ -5,7 +5,7 @@ per sample, so that neither units nor an offset cost float32 its range or its di
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -29,6 +29,15 @@ class Moments(NamedTuple):
     centroid: Array
     # The means of s d², s d³, s d⁴, s √|d|, e², e³, e⁴, for d = f − centroid and e = s / level − 1.
     spectrum: Array
+
+    @classmethod
+    def of_stack(cls, stack: Any) -> "Moments":
+        """The moments in their `vstack`, `[COUNT, row]`, or in a list of its parts."""
+        mean, high, low, unit = stack[:4]
+        return cls(mean, high, low, unit, stack[4:9], stack[9], stack[10], stack[11:])
+
+
+COUNT = 18
 
 
 def plain_sums(terms: Terms, x: Array) -> Array:
@@ -68,7 +77,7 @@ def moments(
         size, square = within(jnp.abs(x), column, samples), z * z
         return square, square * z, square * square, size, root(size)
 
-    lines = jnp.abs(dft[:, 1:]) * (gain / n)
+    lines = amplitudes(dft[:, 1:], gain / n)
     lines = within(lines, _columns(lines), samples // 2)
 
     def over_spectrum(terms: Callable[[Array, Array, Array], Sequence[Array]]) -> Array:
@@ -92,6 +101,11 @@ def moments(
     signal = sums(signal_terms, x) / n
     spectrum = over_spectrum(spectrum_terms)
     return Moments(mean[:, 0], high, low, unit, signal, level, centroid, spectrum)
+
+
+def amplitudes(dft: Array, scale: Array) -> Array:
+    """`abs(dft) * scale`, for a scale that keeps the squares in range. It spares a division."""
+    return root(jnp.square(dft.real * scale) + jnp.square(dft.imag * scale))
 
 
 def _columns(x: Array) -> Array:

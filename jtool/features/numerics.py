@@ -44,5 +44,5 @@ def _extremes_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple,
     Where XLA computes a caller's signal twice, with other rounding, none does.
     """
     (x,), (dx,) = primals, tangents
-    rows = jnp.arange(len(x))
+    rows = jnp.arange(x.shape[0])
     return extremes(x), (dx[rows, x.argmax(1)], dx[rows, x.argmin(1)])

@@ -1,14 +1,17 @@
 """Features of signals of one length. Samples are the last axis, and features take its place."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jtool import _cpu
-from jtool._cpu.features import moments_by_blocks, with_batches_as_rows
+from jtool._cpu.features import as_one_kernel, gradient_by_blocks, moments_by_blocks
+from jtool._cpu.rowwise import Rowwise
 from jtool.features.formulas import describe, in_hertz
-from jtool.features.moments import moments
+from jtool.features.gradient import gradient
+from jtool.features.moments import COUNT, Moments, moments
 from jtool.features.names import NAMES
 
 
@@ -30,13 +33,41 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
         raise TypeError(f"signals must be real, not {x.dtype}")
     if jnp.ndim(sample_rate):
         raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
-    rows = x.reshape(-1, x.shape[-1])
-    features = _cpu.choose(with_batches_as_rows(_features), lambda x: _features(x).ravel(), rows)
-    features = in_hertz(features.reshape(-1, len(NAMES)), sample_rate)
-    return features.reshape(*x.shape[:-1], len(NAMES))
+    features = _FEATURES(x.reshape(-1, x.shape[-1]))[: len(NAMES)].T
+    return in_hertz(features, sample_rate).reshape(*x.shape[:-1], len(NAMES))
 
 
-def _features(rows: Array, by_blocks: bool = False) -> Array:
-    dtype = rows.dtype if rows.dtype == jnp.float64 else jnp.float32
-    found = moments_by_blocks(moments, rows, dtype) if by_blocks else moments(rows.astype(dtype))
-    return describe(found, rows.shape[1])
+def _plain(rows: Array) -> Array:
+    return _described(moments(_floats(rows)), rows.shape[1])
+
+
+def _fast(rows: Array) -> Array:
+    found = moments_by_blocks(lambda block, **steps: moments(_floats(block), **steps), rows)
+    return _described(found, rows.shape[1])
+
+
+def _gradient(rows: Array, values: Array, by_values: Array) -> Array:
+    def by_moments(parts: list[Array]) -> list[Array]:
+        pull_back = jax.vjp(lambda parts: describe(Moments.of_stack(parts), rows.shape[1]), parts)[
+            1
+        ]
+        (through_features,) = pull_back(by_values[: len(NAMES)].T)
+        return [a + b for a, b in zip(through_features, by_values[len(NAMES) :], strict=True)]
+
+    def of_block(block: Array, found: Array, by: Array, **steps: Any) -> Array:
+        return gradient(_floats(block), Moments.of_stack(found), Moments.of_stack(by), **steps)
+
+    found = values[len(NAMES) :]
+    return gradient_by_blocks(of_block, rows, found, as_one_kernel(by_moments, found))
+
+
+def _described(found: Moments, length: int) -> Array:
+    """The features `[30, row]`, and below them the moments, which the gradient needs."""
+    return jnp.vstack([describe(found, length).T, *found])
+
+
+def _floats(rows: Array) -> Array:
+    return rows if rows.dtype == jnp.float64 else rows.astype(jnp.float32)
+
+
+_FEATURES = Rowwise(_plain, _fast, _gradient, len(NAMES) + COUNT)

@@ -79,7 +79,7 @@ def test_the_sample_rate_can_be_mapped():
 
 def test_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
-    x, direction = rng.normal(1, 1, (2, 3, 50))
+    x, direction = rng.normal(1, 1, (2, 3, 51))
     with jax.enable_x64():
         jacobian = np.asarray(jax.jit(jax.vmap(jax.jacrev(features)))(x))
     step = 1e-6 * direction
