@@ -23,7 +23,7 @@ class Effort(NamedTuple):
     sample_s: float  # shorter calls are repeated for this long, and averaged
 
 
-FULL = Effort(min_rounds=5, max_rounds=15, budget_s=6, process_budget_s=60, sample_s=0.1)
+FULL = Effort(min_rounds=5, max_rounds=15, budget_s=6, process_budget_s=45, sample_s=0.1)
 QUICK = Effort(min_rounds=2, max_rounds=5, budget_s=1.5, process_budget_s=8, sample_s=0.02)
 PROCESS_ROUNDS = 5  # at most
 

@@ -24,17 +24,21 @@ PEERS = {
 
 
 def cases(sizes: Sizes) -> list[Case]:
-    """Without the trees, which are scikit-learn's on every side, unless the case says otherwise."""
+    """The blend's trees are left out, since they are scikit-learn's on every side.
+
+    Compiling costs the peers more than it saves, so that runs only on request.
+    """
     job = Job.of("rul", sizes, {"model.blend": ["network"]})
     eager = ["pyg/eager", "torch-dense/eager"]
     if sizes.quick:
         return [replace(_case("study", job, QUICK_SEEDS, eager), targets={})]
-    headline = _case("study", job, SEEDS, [*eager, "pyg/compiled"])
+    headline = _case("study", job, SEEDS, eager)
+    compiled = _case("study/compiled", job, SEEDS, ["pyg/compiled", "torch-dense/compiled"])
     with_trees = _case("study/with-trees", Job.of("rul", sizes, {}), SEEDS, eager)
     return [
         headline,
         scaling(headline),
-        replace(_case("study/compiled", job, SEEDS, ["torch-dense/compiled"]), by_default=False),
+        replace(compiled, by_default=False),
         replace(with_trees, targets={}, by_default=False),
     ]
 

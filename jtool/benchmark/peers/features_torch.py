@@ -9,6 +9,7 @@ import torch
 from jtool.benchmark.peers.features_formulas import describe
 
 BLOCK = 2**20  # samples; on a CPU, blocks spare the allocator and the cache
+LONG_ROWS, LONG_BLOCK = 32, 2**22  # each FFT is planned anew, which compiled code gains by sharing
 TINY = 1e-30  # keeps the gradient of a square root finite at 0
 
 
@@ -18,16 +19,17 @@ def extractor(*, compiled: bool = False) -> Callable[[torch.Tensor, float], torc
 
     def extract(x: torch.Tensor, rate: float) -> torch.Tensor:
         rows = x.reshape(-1, x.shape[-1])
-        step = _block_rows(*rows.shape, BLOCK) if x.is_cpu else len(rows)
+        step = _block_rows(*rows.shape, compiled) if x.is_cpu else len(rows)
         return torch.cat([block(part, rate) for part in rows.split(step)]).view(*x.shape[:-1], -1)
 
     return extract
 
 
 @cache
-def _block_rows(rows: int, samples: int, block: int) -> int:
+def _block_rows(rows: int, samples: int, compiled: bool) -> int:
     """If it can be, a divisor of `rows`: blocks of one size are compiled once."""
-    wanted = min(max(1, block // samples), rows)
+    least = min(LONG_ROWS, LONG_BLOCK // samples) if compiled else 1
+    wanted = min(max(BLOCK // samples, least, 1), rows)
     even = [step for step in range(-(-wanted // 2), 2 * wanted + 1) if rows % step == 0]
     return min(even, key=lambda step: abs(math.log(step / wanted)), default=wanted)
 
