@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -23,6 +24,8 @@ from jtool.tasks import evaluation, reuse
 from jtool.tasks.catalogue import settings_for, task_of
 from jtool.tasks.experiment import Experiment, prepare
 from jtool.tasks.inference import predict_table
+from jtool.tasks.job import Trained
+from jtool.threads import in_background
 
 
 @dataclass(frozen=True)
@@ -110,9 +113,21 @@ def _write_run(
     from jtool.report.run import write_report
 
     spec = replace(model.spec, config=model.spec.config.model_copy(update={"seed": seed}))
+    report = in_background(write_report, draft.files / "report.html", spec, result)
+    try:
+        _write_files(experiment, replace(model, spec=spec), result, draft.files)
+    finally:
+        wait([report])  # nothing may write to the folder once it is moved or removed
+    report.result()
+    return result
+
+
+def _write_files(
+    experiment: Experiment, model: Trained, result: evaluation.Evaluation, folder: Path
+) -> None:
     names, landmarks = reuse.learned(experiment)
-    save_model(draft.files, spec, as_arrays(model.model) | {"landmarks": landmarks}, names)
-    write_frame(result.predictions, draft.files / "predictions.csv")
+    save_model(folder, model.spec, as_arrays(model.model) | {"landmarks": landmarks}, names)
+    write_frame(result.predictions, folder / "predictions.csv")
     epochs = max(map(len, result.curves.values()), default=0)
     curves = {
         words(title).replace(" ", "_"): [*values, *[None] * (epochs - len(values))]
@@ -120,10 +135,8 @@ def _write_run(
     }
     if epochs:
         history = pl.DataFrame({"epoch": range(1, epochs + 1)} | curves)
-        write_frame(history, draft.files / "history.csv")
-    (draft.files / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
-    write_report(draft.files / "report.html", spec, result)
-    return result
+        write_frame(history, folder / "history.csv")
+    (folder / "metrics.json").write_text(json.dumps(result.metrics, indent=2))
 
 
 def _stored_run(experiment: Experiment, folder: Path) -> Run:

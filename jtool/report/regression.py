@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import polars as pl
-from matplotlib.axes import Axes
 
-from jtool.report.page import MOST_TOOLS, Section, panels
+from jtool.report import plots
+from jtool.report.page import MOST_TOOLS, Section, as_columns, drawn
 from jtool.report.summary import model_name, shown
 from jtool.report.verdict import ESTIMATORS
 from jtool.runs.folder import Spec
@@ -28,7 +28,7 @@ def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
             "Predicted against true",
             f"The band is a {spec.config.inference.coverage:.0%} interval, "
             f"{_INTERVALS[metrics['intervals']]}.",
-            image=panels([partial(_life, task, result, tool) for tool in tools]),
+            image=drawn([_against_truth(task, result, tool) for tool in tools]),
         )
     if spec.config.model.kind == "blend":
         yield from _inside(metrics)
@@ -37,7 +37,7 @@ def sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
     yield Section(
         "Which sensors drive the prediction",
         "How far the predictions move when one sensor is held at its training median.",
-        image=panels([partial(_influence, task, metrics["sensor_influence"])]),
+        image=drawn([partial(plots.influence, _UNITS[task], metrics["sensor_influence"])]),
     )
     if result.indicators:
         yield _pretraining(result)
@@ -62,21 +62,14 @@ def _inside(metrics: Mapping[str, Any]) -> Iterator[Section]:
         yield Section("The tools behind the verdict", "RMSE when held out.", [[header, *rows]])
 
 
-def _life(task: str, result: Evaluation, tool: str, axes: Axes) -> None:
-    true, predicted, low, high = result.predictions.columns[2:6]
-    own = pl.col("tool") == tool
-    rows = result.predictions.filter(own)
-    axes.fill_between(rows["cut"], rows[low], rows[high], alpha=0.15, linewidth=0)
-    for colour, (kind, baseline) in enumerate(result.baselines.items(), 1):
-        values, name = baseline.filter(own)[predicted], model_name(task, kind)
-        axes.plot(rows["cut"], values, f"C{colour}--", linewidth=0.9, label=name)
-    axes.plot(rows["cut"], rows[true].to_numpy(), "k", label="true")
-    axes.plot(rows["cut"], rows[predicted], "C0", linewidth=2, label="predicted")
-    for (flag,), flagged in rows.drop_nulls("flag").sort("flag").group_by("flag"):
-        marker = "rx" if flag == "corrupt" else "k|"
-        axes.plot(flagged["cut"], [0] * len(flagged), marker, alpha=0.5, label=f"{flag} cut")
-    axes.set(title=tool, xlabel="cut", ylabel=_UNITS[task])
-    axes.legend()
+def _against_truth(task: str, result: Evaluation, tool: str) -> partial[None]:
+    values, own = result.predictions.columns[2:6], pl.col("tool") == tool
+    rows = as_columns(result.predictions.filter(own).select("cut", *values, "flag"))
+    baselines = {
+        model_name(task, kind): frame.filter(own)[values[1]].to_numpy()
+        for kind, frame in result.baselines.items()
+    }
+    return partial(plots.against_truth, tool, _UNITS[task], rows, baselines)
 
 
 def _changes(changes: Mapping[str, Any]) -> Section:
@@ -98,23 +91,8 @@ def _changes(changes: Mapping[str, Any]) -> Section:
     )
 
 
-def _influence(task: str, influence: Mapping[str, float], axes: Axes) -> None:
-    sensors = sorted(influence, key=influence.__getitem__)
-    axes.barh(sensors, [influence[sensor] for sensor in sensors])
-    axes.set(xlabel=f"RMS change, {_UNITS[task]}")
-
-
 def _pretraining(result: Evaluation) -> Section:
     found = result.metrics["pretraining"]
-
-    def draw(axes: Axes) -> None:
-        lines = [
-            axes.plot(*series, linewidth=1.5 if tool in found["cuts"] else 0.7)[0]
-            for tool, series in result.indicators.items()
-        ]
-        axes.set(xlabel="cut", ylabel="norm of the embedding")
-        axes.legend(lines, list(result.indicators), loc="upper left", bbox_to_anchor=(1, 1))
-
     rows = []
     for tool, own in found["indicator"].items():
         cuts = str(found["cuts"].get(tool, ""))
@@ -124,5 +102,5 @@ def _pretraining(result: Evaluation) -> Section:
         f"From epoch {found['best_epoch']}, whose {found['criterion']} loss of {found['loss']:.3g} "
         "was the least. A good indicator has spread, and a rank correlation with the cut near 1.",
         [[["tool", "cuts pre-trained on", "spread", "rank correlation"], *rows]],
-        panels([draw]),
+        drawn([partial(plots.indicators, result.indicators, list(found["cuts"]))]),
     )

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from matplotlib.axes import Axes
-
 from jtool.config.loading import dotted
-from jtool.report import regression, states, summary, verdict
-from jtool.report.page import Section, panels, write_page
+from jtool.report import plots, regression, states, summary, verdict
+from jtool.report.page import Section, drawn, write_page
 from jtool.runs.folder import Spec
 from jtool.tasks.evaluation import Evaluation
 
@@ -39,14 +36,9 @@ def _sections(spec: Spec, result: Evaluation) -> Iterator[Section]:
         yield Section("Scores", f"Over the {metrics['cuts']} held-out cuts with a label.", tables)
     yield from (states if task == "state" else regression).sections(spec, result)
     if result.curves:
-        draws = [partial(_curve, *curve) for curve in result.curves.items()]
-        yield Section("Training curves", image=panels(draws))
+        draws = [partial(plots.curve, *curve) for curve in result.curves.items()]
+        yield Section("Training curves", image=drawn(draws))
     if metrics["notes"]:
         yield Section("Notes", tables=[[["what jtool noticed"], *([n] for n in metrics["notes"])]])
     settings = [[key, json.dumps(value)] for key, value in dotted(spec.config.model_dump()).items()]
     yield Section("Settings", tables=[[["key", "value"], *settings]])
-
-
-def _curve(title: str, values: np.ndarray, axes: Axes) -> None:
-    axes.plot(np.arange(1, len(values) + 1), values, marker="." if len(values) < 30 else None)
-    axes.set(title=title, xlabel="epoch", ylim=(0, None))

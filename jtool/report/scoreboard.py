@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from jtool.paths import atomic
 from jtool.report import markup
 from jtool.report import scoreboard_tables as tables
-from jtool.report.page import Section, panels, write_page
+from jtool.report.page import Section, write_page
+from jtool.report.plots import panels
 from jtool.report.summary import SCORE_NAMES, UNITS, aligned
 from jtool.studies.scoreboard import MODEL
 from jtool.studies.standings import Standing

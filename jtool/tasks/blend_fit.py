@@ -15,6 +15,7 @@ from jtool.tasks.examples import Target
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Setting, Watch
 from jtool.tasks.supervised import Context
+from jtool.threads import in_background
 from jtool.tracking.belief import weighed
 
 _FOLD_TREES = 3  # a fold has this many times fewer trees, and one network
@@ -26,7 +27,7 @@ def fit_blends(
 ) -> list[Trained]:
     """A model for each seed. `watch` sees the models after each epoch, before any calibration."""
     config, rows = setting.config, _best_rows(setting, job, target)
-    bases = [_classical(setting, rows, seed) for seed in seeds]
+    bases = in_background(lambda: [_classical(setting, rows, seed) for seed in seeds]).result
 
     def completed(whole: Trained, folds: Sequence[experts.Experts] = ()) -> Trained:
         tracker, wander, held = calibrated(setting, rows, folds)
@@ -44,7 +45,7 @@ def fit_blends(
         return replace(whole, model=model, details=whole.details | details)
 
     if "network" not in config.model.blend:
-        return [completed(Trained(job.spec, whole), folds) for whole, *folds in bases]
+        return [completed(Trained(job.spec, whole), folds) for whole, *folds in bases()]
     inputs = rows.inputs
     learned = replace(experts.learned_values(config, rows.examples), x=inputs.lately)
     targets = [np.where(own, np.fmax(learned.y, learned.at_least), np.nan) for own in rows.subsets]

@@ -1,6 +1,6 @@
 """Estimates of a number from one cut alone, by the kind of model that the config names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -65,7 +65,7 @@ def fit_estimators(
         )
         linear = [0 if b.ridge is None else apply_ridge(b.ridge, examples.x)[:, 0] for b in bases]
         left = [np.where(r, target - own, np.nan) for r, own in zip(subsets, linear, strict=True)]
-        return with_networks(job, examples, left, [bases] * len(seeds), seeds, watch)
+        return with_networks(job, examples, left, lambda: [bases] * len(seeds), seeds, watch)
     fitted = [[classic(rows, seed) for rows in subsets] for seed in seeds]
     return [(Trained(job.spec, whole), others) for whole, *others in fitted]
 
@@ -74,12 +74,12 @@ def with_networks(
     job: Job,
     examples: Examples,
     left: Sequence[np.ndarray],
-    bases: Sequence[Sequence[Any]],
+    bases: Callable[[], Sequence[Sequence[Any]]],
     seeds: Sequence[int],
     watch: Watch | None,
     context: supervised.Context | None = None,
 ) -> list[Fitted]:
-    """Give each of the `bases [seed, subset]` its `network`, all in one training.
+    """Give each of the `bases() [seed, subset]` its `network`, all in one training.
 
     `left` has each subset's targets, and NaN for other rows. Each seed has a run for each member
     on the first subset, followed by one run for each other subset.
@@ -94,7 +94,7 @@ def with_networks(
     def estimator(variables: Variables, first: int, subset: int = 0) -> Any:
         runs = first + np.flatnonzero(np.equal(subset_of_run, subset))
         network = Network(networks.of_runs(variables, runs), centre, spread)
-        return bases[first // len(subset_of_run)][subset]._replace(network=network)
+        return bases()[first // len(subset_of_run)][subset]._replace(network=network)
 
     def wholes(variables: Variables) -> list[Trained]:
         return [Trained(job.spec, estimator(variables, first)) for first in firsts]

@@ -51,7 +51,7 @@ def trial(experiment: Experiment, seed: int) -> Trial:
     with ThreadPoolExecutor(1) as pool:
         others = pool.submit(baselines)
         (model,) = experiment.fit([seed], learning_curve=job.spec.config.train.learning_curve)
-    return Trial(experiment, model, experiment.predict(model), others.result())
+        return Trial(experiment, model, experiment.predict(model), others.result())
 
 
 def evaluate(experiment: Experiment, model: Trained, trials: Sequence[Trial]) -> Evaluation:
