@@ -49,5 +49,5 @@ class _Mixing(nn.Module):
         _, sensors, _, features = views.shape
         gains = self.param("gains", nn.initializers.ones, (1, *views.shape[1:]))
         identity = self.param("identity", nn.initializers.normal(1), (1, sensors, features))
-        nodes = (gains * views).sum(2) + identity
+        nodes = sum(jnp.unstack(gains * views, axis=2), identity)  # XLA is slow at a short axis
         return nodes if conditions is None else nodes + Linear(features)(conditions)[:, None]
