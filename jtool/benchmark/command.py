@@ -1,6 +1,5 @@
 """What `jtool benchmark` does: check the request, run the cases, and show their rows."""
 
-import logging
 import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -34,7 +33,6 @@ def run(sizes: Sizes, patterns: Sequence[str], json_file: Path, chart_file: Path
     _check_writable(chart_file)
     if sizes.own and (same := [case.name for case in chosen if not case.own_size]):
         log.warning("the given sizes do not change %s", ", ".join(same))
-    log.setLevel(logging.ERROR)  # notes on the simulated data would bury the progress
     with runner.empty_caches():  # after the cases have noted where their files are kept
         rows = runner.run_cases(chosen, json_file, quick=sizes.quick)
     table.print_table(rows)

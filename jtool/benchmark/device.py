@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -77,10 +78,34 @@ def cuda_graph(step: Callable[[], T]) -> Callable[[], T]:
     return replay
 
 
+def uses_tf32() -> bool:
+    """Whether JAX, as the user has set it, may round the factors of float32 products."""
+    precision = jax.config.values["jax_default_matmul_precision"]
+    return on_gpu() and precision not in ("highest", "float32")
+
+
 def configure() -> None:
-    """Turn preallocation and TF32 off, in child processes too. Call it before JAX computes."""
+    """Leave torch room on a GPU, and give it JAX's precision. Call it before JAX computes."""
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # cuBLAS and cuDNN, whoever calls them
     if torch_device().type == "cuda":
-        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # XLA's own kernels
-        jax.config.update("jax_default_matmul_precision", "highest")
+        _allow_tf32(uses_tf32())
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """For comparing results: rounding to TF32 changes which nodes a few graphs pool."""
+    if not uses_tf32():
+        yield
+        return
+    _allow_tf32(False)
+    try:
+        with jax.default_matmul_precision("highest"):
+            yield
+    finally:
+        _allow_tf32(True)
+
+
+def _allow_tf32(allowed: bool) -> None:
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allowed

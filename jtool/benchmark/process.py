@@ -18,6 +18,7 @@ import psutil
 
 import jtool
 from jtool.benchmark.case import Case, Side
+from jtool.benchmark.device import uses_tf32
 from jtool.errors import JtoolError
 
 POLL_S = 0.05
@@ -121,6 +122,8 @@ def _run(command: Sequence[str | Path], folder: Path, caches: Path) -> int:
     environment = os.environ | cache_variables(caches)
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     environment["PYTHONPATH"] = os.pathsep.join(_import_path())
+    if uses_tf32():
+        environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "1"
     finished = threading.Event()
     resident = [0]
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import joblib
 import numpy as np
 import psutil
 
 from jtool.benchmark.case import Case
+from jtool.benchmark.device import uses_tf32
+from jtool.benchmark.peers import cores
 from jtool.benchmark.timing import Timing
 
 Row = dict[str, Any]
@@ -86,9 +87,10 @@ def machine() -> Row:
     return {
         "hardware": {
             "cpu": model[1] if model else platform.machine(),
-            "cores": joblib.cpu_count(),  # those that this process may use
+            "cores": cores.count(),
             "memory_bytes": psutil.virtual_memory().total,
             "gpu": device.device_kind if device.platform == "gpu" else None,
+            "tf32": uses_tf32(),
             "system": platform.system(),
         },
         "versions": {"python": platform.python_version()}
@@ -99,7 +101,9 @@ def machine() -> Row:
 def describe(row: Row) -> str:
     """A row's hardware and main versions, in one line."""
     hardware = row["hardware"]
-    where = hardware["gpu"] or f"{hardware['cpu']}, {hardware['cores']} cores"
+    where = f"{hardware['cpu']}, {hardware['cores']} core" + "s" * (hardware["cores"] > 1)
+    if hardware["gpu"]:
+        where = f"{hardware['gpu']}, {'TF32' if hardware['tf32'] else 'float32'} products"
     shown = ("jax", "numpy", "torch", "torch-geometric")
     versions = [f"{name} {version}" for name, version in row["versions"].items() if name in shown]
     return " · ".join([where, *versions, *(["quick run"] if row["quick"] else [])])

@@ -7,8 +7,8 @@ from jtool.errors import JtoolError
 SENSORS = 7
 RANGES = {
     "sensors": (2, 256),
-    "width": (4, 16_384),
-    "batch": (2, 1_000_000),
+    "width": (4, 8192),
+    "batch": (2, 65_536),
     "samples": (64, 10_000_000),
 }
 

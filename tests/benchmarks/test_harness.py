@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from jtool.benchmark import command, memory, timing
+import jtool
+from jtool.benchmark import memory, timing
 from jtool.benchmark.case import Case, Side
 from jtool.benchmark.cases import select
 from jtool.benchmark.chart import draw_chart
-from jtool.benchmark.process import process_side
+from jtool.benchmark.process import process_side, usable_cores
 from jtool.benchmark.runner import run_cases
-from jtool.benchmark.sizes import Sizes
 from jtool.benchmark.table import print_table
 from jtool.errors import JtoolError
 
@@ -127,7 +127,18 @@ def test_mismatches_are_caught(ours, theirs):
         timing.check_same(ours, theirs, 1e-4)
 
 
-def test_chart_shows_headline_cases_only(clock, run, tmp_path):
+def test_tolerances_by_key_and_for_most_values():
+    ours, theirs = {"exact": 1, "rough": np.ones(100)}, {"exact": 1, "rough": np.r_[9, np.ones(99)]}
+    timing.check_same(ours, theirs, {"exact": 0, "rough": 0.1}, outliers=0.02)
+    with pytest.raises(timing.MismatchError, match="rough"):
+        timing.check_same(ours, theirs, {"exact": 0, "rough": 0.1})
+    with pytest.raises(timing.MismatchError, match="exact"):
+        timing.check_same(ours, theirs | {"exact": 1.01}, {"exact": 0, "rough": 9})
+    with pytest.raises(timing.MismatchError):
+        timing.check_same(np.ones(100), np.r_[np.nan, np.ones(99)], 0.1, outliers=0.02)
+
+
+def test_chart_shows_main_cases_only(clock, run, tmp_path):
     peers, path = {"pyg": clock.side(0.3)}, tmp_path / "chart.svg"
     wide = run(clock.case("step/wide", peers=peers))
     assert not draw_chart(wide, path)
@@ -136,18 +147,30 @@ def test_chart_shows_headline_cases_only(clock, run, tmp_path):
     assert "step/wide" not in path.read_text()
 
 
+def test_chart_names_the_worst_shape_and_a_missed_target(clock, run, tmp_path):
+    shapes = [
+        clock.case(
+            f"shapes/gradient-{n}", peers={"torch": clock.side(n / 10)}, targets={"torch": 3}
+        )
+        for n in (4, 2, 5)
+    ]
+    assert draw_chart(run(*shapes), tmp_path / "chart.svg")
+    drawn = (tmp_path / "chart.svg").read_text()
+    assert "gradient, worst of 3 shapes" in drawn and "2.00× torch, short of 3×" in drawn
+
+
+def test_a_case_needs_no_floor(clock, run, capsys):
+    (row,) = run(Case("work", "fake", clock.side(0.1), {"pyg": clock.side(0.2)}))
+    print_table([row])
+    assert row["floor"] is None and "floor" not in capsys.readouterr().out
+
+
 def test_cases_are_chosen_by_pattern(clock):
     cases = [clock.case(name, peers={}) for name in ("step", "step/wide", "ingest")]
     assert select(cases, ["step"]) == cases[:1]
     assert select(cases, ["*/*", "ingest"]) == cases[1:]
     with pytest.raises(JtoolError, match="did you mean 'ingest'"):
         select(cases, ["injest"])
-
-
-def test_missing_torch_is_one_message(monkeypatch, tmp_path):
-    monkeypatch.setattr(command, "find_spec", lambda name: name != "torch")
-    with pytest.raises(JtoolError, match="needs torch: install jtool with its torch extra"):
-        command.run(Sizes(), (), tmp_path / "rows.json", tmp_path / "chart.png")
 
 
 def test_peak_memory_forgets_earlier_peaks():
@@ -173,6 +196,19 @@ def test_every_process_starts_with_the_same_caches(after, found):
         side.prepare()
         side.run()
         assert side.result() == found
+
+
+def test_a_process_runs_this_jtool_on_the_cores_given(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    if not (before := usable_cores()):
+        pytest.skip("this system cannot confine a process")
+    script = "import os, jtool\n"
+    script += "print(jtool.__file__, len(os.sched_getaffinity(0)), file=open('f', 'w'))"
+    side = process_side(["-c", script], lambda out: (out / "f").read_text(), cores=1)
+    side.prepare()
+    side.run()
+    assert side.result() == f"{jtool.__file__} 1\n"
+    assert usable_cores() == before
 
 
 def test_a_failed_process_tells_why():

@@ -1,7 +1,6 @@
-"""The cases: every module here exports `cases(sizes: Sizes) -> list[Case]`."""
+"""The cases: each of `MODULES` exports `cases(sizes: Sizes) -> list[Case]`."""
 
 import importlib
-import pkgutil
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,22 +9,34 @@ from jtool.benchmark.case import Case
 from jtool.benchmark.sizes import Sizes
 from jtool.errors import unknown
 
+MODULES = (
+    "training",
+    "study",
+    "gradient",
+    "features",
+    "ingest",
+    "prediction",
+    "steps",
+    "pog",
+    "oversample",
+    "shapes",
+)
 GPU_AIMS = {
     "features-long": {"torch-compile": 2.0},
     "features-windows": {"torch-compile": 2.0},
     "step-sage-topk": {"pyg": 10.0, "torch-dense": 2.0},
-    "step-sage-edge": {"pyg": 50.0},
+    "step-sage-edge": {"pyg": 50.0, "torch-dense": 2.0},
     "step-pognn": {"pyg": 50.0, "torch-dense": 2.0},
 }
 
 
 def collect(sizes: Sizes, gpu: bool) -> list[Case]:
-    """Every case, headline ones first. On a GPU, its aims stand in for the CPU's targets.
+    """Every case. On a GPU, its aims stand in for the CPU's targets.
 
     A case that the user's sizes change has no targets, and only such cases then run by default.
     """
-    modules = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)]
-    found = [case for name in modules for case in importlib.import_module(name).cases(sizes)]
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in MODULES]
+    found = [case for module in modules for case in module.cases(sizes)]
     if gpu:
         found = [replace(case, targets=GPU_AIMS.get(case.name, {})) for case in found]
     if sizes.own:
@@ -34,10 +45,10 @@ def collect(sizes: Sizes, gpu: bool) -> list[Case]:
         found = [
             replace(case, own_size=True, targets={})
             if case.name in changed
-            else replace(case, by_default=case.by_default and not changed)
+            else replace(case, by_default=False)
             for case in found
         ]
-    return sorted(found, key=lambda case: "/" in case.name)
+    return found
 
 
 def select(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:

@@ -41,11 +41,9 @@ def cases(sizes: Sizes) -> list[Case]:
             case("features-long/under-vmap", LONG, jax.vmap),
             case("features-long/ten-times", (160, 7, 131_072)),
         ]
-    return [
-        case("features-long", sizes.signals(LONG), targets=TARGETS),
-        case("features-windows", sizes.signals(WINDOWS), targets=TARGETS),
-        *widths,
-    ]
+    long = case("features-long", sizes.signals(LONG), targets=TARGETS)
+    windows = case("features-windows", sizes.signals(WINDOWS), targets=TARGETS)
+    return [long, windows, *widths]
 
 
 def case(

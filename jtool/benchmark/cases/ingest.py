@@ -74,7 +74,7 @@ def _case(
 def _lengths(mean: int | None) -> list[int]:
     lengths = np.random.default_rng(0).triangular(*LENGTHS, CUTS)
     if mean is not None:
-        lengths = np.clip(lengths * mean / lengths.mean(), *RANGES["samples"])
+        lengths = np.clip(lengths * mean / lengths.mean(), *RANGES["samples"]).round()
     return lengths.astype(int).tolist()
 
 

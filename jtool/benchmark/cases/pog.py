@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jtool.benchmark.case import Case, Side
-from jtool.benchmark.device import synchronize, torch_device
+from jtool.benchmark.device import full_precision, synchronize, torch_device
 from jtool.benchmark.sizes import Shape, Sizes
 from jtool.graphs.distances import sensor_distances
 from jtool.graphs.pog import TIE, Thresholds, fit_thresholds, pog_adjacency
@@ -55,6 +55,7 @@ def _case(name: str, shape: Shape, target: float = 1) -> Case:
         limits = [measure.tolist() for measure in thresholds]
 
         @torch.inference_mode()
+        @full_precision()  # as jtool's distances always are
         def run() -> torch.Tensor:
             return synchronize(peer.pog_adjacency(x, *limits))
 

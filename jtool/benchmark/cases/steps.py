@@ -16,7 +16,14 @@ import optax
 
 from jtool._cpu.compiling import compiled
 from jtool.benchmark.case import Case, Side
-from jtool.benchmark.device import cuda_graph, has_bfloat16_units, on_gpu, synchronize, torch_device
+from jtool.benchmark.device import (
+    cuda_graph,
+    full_precision,
+    has_bfloat16_units,
+    on_gpu,
+    synchronize,
+    torch_device,
+)
 from jtool.benchmark.sizes import Sizes
 from jtool.graphs import dense_graphs
 from jtool.models import PognnGru, Regressor, SageEncoder
@@ -139,7 +146,7 @@ def jtool_side(work: Work) -> Side:
         forward = partial(work.flax_model(dropout=0.0).apply, train=True, mutable="batch_stats")
         return work.compared(*jax.device_get(jax.jit(forward)(initial, graphs)))
 
-    return Side(run, result)
+    return Side(run, full_precision()(result))
 
 
 def torch_side(work: Work, *, dense: bool = False, compiled: bool = False) -> Side:
@@ -179,7 +186,7 @@ def torch_side(work: Work, *, dense: bool = False, compiled: bool = False) -> Si
             return work.compared(*_from_torch((fresh(graphs), {"batch_stats": statistics(fresh)})))
 
     one = cuda_graph(step) if dense else step
-    return Side(lambda: synchronize([one() for _ in range(BLOCK)]), result)
+    return Side(lambda: synchronize([one() for _ in range(BLOCK)]), full_precision()(result))
 
 
 def floor_side(work: Work) -> Side:
