@@ -1,4 +1,7 @@
-"""Reading cuts in threads, ahead of their use and in bounded memory."""
+"""Reading cuts and working on them on every core, ahead of their use and in bounded memory.
+
+Threads are enough, since polars, NumPy and XLA all work without Python's lock.
+"""
 
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -6,20 +9,27 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
+from jtool.cores import usable_cores
 from jtool.data.dataset import Cut, Signals
 
-AHEAD_BYTES = 2**28  # of signals that wait for their turn, and again of those being worked on
-_AHEAD_CUTS = 64
-_THREADS = 4  # they mostly wait, for the parser's and XLA's own threads
+AHEAD_BYTES = 2**28  # of signals that wait for their turn, and again of those being worked on,
+_AHEAD_CUTS = 64  # and the most cuts that wait,
+_CORES = 16  # for each so many cores
+_SPARE_THREADS = 1  # to fill a core while another thread waits for the disk
 
 T = TypeVar("T")
 
 
 def prefetch(cuts: Sequence[Cut]) -> Generator[Signals, None, None]:
-    """Each cut's signals, read as far ahead as cuts like the largest so far fit `AHEAD_BYTES`."""
+    """Each cut's signals, read as far ahead as memory allows.
+
+    A cut is expected to be as large as the largest so far, or as its `stored_bytes()` if it has
+    that and it is more. So a long recording after short ones is not read with many of its kind.
+    """
     reads: deque[Future[Signals | None]] = deque()
     largest = 1  # in bytes
     current = 0
+    room, most = _shares() * AHEAD_BYTES, _shares() * _AHEAD_CUTS
 
     def read(cut: Cut) -> Signals:
         nonlocal largest
@@ -29,16 +39,20 @@ def prefetch(cuts: Sequence[Cut]) -> Generator[Signals, None, None]:
 
     def read_early(place: int) -> Signals | None:
         """None if there is no room after all: a far larger cut has turned up since the request."""
-        return read(cuts[place]) if (place - current) * largest <= AHEAD_BYTES else None
+        return read(cuts[place]) if (place - current) * largest <= room else None
 
-    pool = ThreadPoolExecutor(_THREADS)
+    def request() -> None:
+        for place in range(current + len(reads) + 1, min(current + most + 1, len(cuts))):
+            stored = getattr(cuts[place], "stored_bytes", int)()
+            if (place - current) * max(largest, stored) > room:
+                break
+            reads.append(pool.submit(read_early, place))
+
+    pool = ThreadPoolExecutor(usable_cores() + _SPARE_THREADS)
     try:
-        for current, cut in enumerate(cuts):
+        for current, cut in enumerate(cuts):  # noqa: B007
             signals = (reads.popleft().result() if reads else None) or read(cut)
-            last = min(current + min(AHEAD_BYTES // largest, _AHEAD_CUTS), len(cuts) - 1)
-            reads.extend(
-                [pool.submit(read_early, i) for i in range(current + len(reads) + 1, last + 1)]
-            )
+            request()
             yield signals
             del signals
     finally:
@@ -48,13 +62,18 @@ def prefetch(cuts: Sequence[Cut]) -> Generator[Signals, None, None]:
 def map_cuts(work: Callable[[int, Signals], T], cuts: Sequence[Cut]) -> Generator[T, None, None]:
     """`work(place, signals)` for each cut, in order: several at once, while later cuts are read."""
     running: deque[Future[T]] = deque()
-    with closing(prefetch(cuts)) as reading, ThreadPoolExecutor(_THREADS) as pool:
+    cores, room = usable_cores(), _shares() * AHEAD_BYTES
+    with closing(prefetch(cuts)) as reading, ThreadPoolExecutor(cores + _SPARE_THREADS) as pool:
         for place in range(len(cuts)):
             signals = next(reading)
-            room = min(AHEAD_BYTES // max(signals.values.nbytes, 1), _THREADS - 1)
+            others = min(room // max(signals.values.nbytes, 1), cores)
             running.append(pool.submit(work, place, signals))
             del signals
-            while len(running) > room:
+            while len(running) > others:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def _shares() -> int:
+    return -(-usable_cores() // _CORES)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from jtool.errors import JtoolError
 from jtool.features import sets
-from jtool.features.averaging import at_own_length, mean_over_frames
+from jtool.features.averaging import at_own_length, extract_piece, mean_over_frames
 from jtool.features.framing import Stretch, entire, steady
 from jtool.features.mending import mended
 from jtool.features.own import own_features
@@ -61,7 +61,7 @@ def of_cut(x: ArrayLike, sample_rate: ArrayLike, **settings: Any) -> Any:
     if isinstance(x, np.ma.MaskedArray):
         x = np.ma.filled(x.astype(np.float32), np.nan)
     # Under `jit`, even work on constants is traced, and cannot come back as NumPy.
-    if isinstance(x, Array) or isinstance(jnp.negative(rate), jax.core.Tracer):
+    if isinstance(x, Array) or isinstance(jax.device_put(rate), jax.core.Tracer):
         return _compiled(_of_cut, rate, chosen)(jnp.asarray(x, jnp.float32))
     with np.errstate(all="ignore"):
         return _of_cut(np.asarray(x, np.float32), rate, chosen)
@@ -82,7 +82,7 @@ def stretch_features(cut: Stretch, rate: Any, settings: Settings) -> Any:
     """`of_cut` for a mended cut and its steady section."""
     xp, frame = cut.values.__array_namespace__(), settings.frame
     cut = entire(cut.values) if settings.whole else cut
-    describe = partial(extract, sample_rate=xp.float32(rate))
+    describe = partial(extract_piece if xp is np else extract, sample_rate=xp.float32(rate))
     as_one_signal = partial(at_own_length, cut, xp.float32(rate), frame)
     if settings.whole:
         features = as_one_signal() if xp is np else describe(cut.values)

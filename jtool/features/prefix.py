@@ -8,24 +8,25 @@ sides that FFT is a two-dimensional one (Good and Thomas), whose short rows stay
 """
 
 import math
+from collections.abc import Callable
 from functools import partial, reduce
 from itertools import count
+from operator import call
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jtool import _cpu
-from jtool._cpu.features import strip_sums
-from jtool._cpu.lanes import Keep, map_blocks
 from jtool.features.formulas import describe, in_hertz
-from jtool.features.moments import Moments, moments
+from jtool.features.moments import Sums, moments, plain_sums
 
 LONGEST = 2**26  # samples; `_places` is exact up to here
 _TAPS = np.arange(-3, 5)  # the lines that are summed, counted from the one below
 _BETA = 2 / 3 * math.pi * len(_TAPS)  # the window's shape, for an FFT 1.5 times the signal's length
-_DEGREE = 8  # of the polynomials that stand for the window between two lines
+_DEGREE = 8  # of the polynomials that stand for the window between two lines, and for the gain
+
+Apart = Callable[[Callable[[], Array]], Array]  # gives what its argument does
 
 
 def capacity(length: int) -> int:
@@ -39,34 +40,46 @@ def extract_prefix(x: Array, length: Array, sample_rate: Array) -> Array:
 
     `x` is float32 `[row, capacity(length)]`, and each row is filled up with its first sample.
     """
-    height, width = _grid(x.shape[1])
-    size, length = height * width, length.astype(jnp.int32)
-    time = _times(height, width)
-    sample = time + length // 2
-    inside = (sample >= 0) & (sample < length)
-    sample, gain = sample * inside, jnp.where(inside, 1 / _window_transform(time / size), 0)
-    cell, sign = _cells(height, width)
-    below, fraction = _places(jnp.arange(x.shape[1] // 2 + 1, dtype=jnp.int32), size, length)
-    weights = _window(fraction)
+    return features_of_prefix(x, length, sample_rate)
 
-    def spectrum(z: Array, keep: Keep = lambda value: value) -> Array:
-        grid = keep(jnp.fft.rfft2(keep(_runs(z, sample)[..., 0] * gain))).ravel()
-        real, imaginary = (_runs(part, cell)[:, 0] for part in (grid.real, grid.imag))
-        fine = keep(lax.complex(real, imaginary * sign))
-        return keep((_runs(fine, below, len(_TAPS)) * weights).sum(1))
 
-    def of_row(row: Array, keep: Keep) -> Moments:
-        sums = partial(strip_sums, keep)
-        return moments(row, length, transform=lambda z: spectrum(z[0], keep)[None], sums=sums)
+def features_of_prefix(
+    x: Array, length: Array, sample_rate: Array, sums: Sums = plain_sums, apart: Apart = call
+) -> Array:
+    """`extract_prefix`, with a way to sum, and one to keep XLA from fusing a step into the next."""
+    length = length.astype(jnp.int32)
+    transform = jax.vmap(partial(_spectrum, length=length, apart=apart))
+    return in_hertz(
+        describe(moments(x, length, transform=transform, sums=sums), length), sample_rate
+    )
 
-    by_rows = partial(map_blocks, of_row, most=1)
-    found = _cpu.choose(by_rows, partial(moments, length=length, transform=jax.vmap(spectrum)), x)
-    return in_hertz(describe(found, length), sample_rate)
+
+def _spectrum(z: Array, length: Array, apart: Apart) -> Array:
+    """The real DFT of `z[:length]`, up to its phases. The first sample and all later ones are 0."""
+    height, width = _grid(len(z))
+    size, middle = height * width, length // 2
+    scaled = apart(lambda: z * _gain((jnp.arange(len(z), dtype=jnp.int32) - middle) / size))
+    sample = _times(height, width) + middle
+    grid = jnp.fft.rfft2(_at(scaled, jnp.where((sample >= 0) & (sample < length), sample, 0)))
+
+    def in_order() -> Array:
+        cell, sign = _cells(height, width)
+        found = _at(grid.ravel(), cell)
+        return lax.complex(found.real, found.imag * sign)
+
+    def past_each(fine: Array) -> Array:
+        """The signal's line after each fine one. Unlike look-ups, slices are vectorised."""
+        fraction = _fractions(jnp.arange(size // 2 + 1, dtype=jnp.int32), size, length)
+        taps = [(fine[i : i + len(fraction)], w) for i, w in enumerate(_window(fraction))]
+        return lax.complex(sum(f.real * w for f, w in taps), sum(f.imag * w for f, w in taps))
+
+    below = _places(jnp.arange(len(z) // 2 + 1, dtype=jnp.int32), size, length)
+    return _at(apart(partial(past_each, apart(in_order))), below)
 
 
 def _grid(length: int) -> tuple[int, int]:
     """The smallest of some grids with coprime, FFT-friendly sides that has room for the signal."""
-    grids = ((height << i, width) for i in count() for height, width in [(4, 375), (8, 243)])
+    grids = ((height, width << i) for i in count() for height, width in [(375, 4), (243, 8)])
     return next(grid for grid in grids if _room(*grid) >= length)
 
 
@@ -75,60 +88,72 @@ def _room(height: int, width: int) -> int:
     return 2 * height * width // 3 // 16 * 16
 
 
-def _runs(x: Array, starts: Array, size: int = 1) -> Array:
-    """`size` values from each start on, along a new last axis. XLA clamps the starts."""
-    axes = lax.GatherDimensionNumbers((starts.ndim,), (), (0,))
-    return lax.gather(x, starts[..., None], axes, (size,), mode="promise_in_bounds")
-
-
-# The height is a power of two. Modulo it, a product that wraps around is still right.
+def _at(x: Array, places: Array) -> Array:
+    """`x[places]`, for places that are known to lie in it."""
+    return x.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _times(height: int, width: int) -> Array:
-    """Each cell's time from the signal's middle: t lies in cell (t mod height, t mod width)."""
+    """Each cell's time from the signal's middle.
+
+    A row holds every `height`-th sample, and the next row their neighbours, which are then cached.
+    The width is a power of two. Modulo it, a product that wraps around is still right.
+    """
     row, column = jnp.indices((height, width), jnp.int32)
-    time = column + width * ((row - column) * pow(width, -1, height) & height - 1)
+    time = row + height * (column - row * pow(height, -1, width) & width - 1)
     return jnp.where(2 * time < height * width, time, time - height * width)
 
 
 def _cells(height: int, width: int) -> tuple[Array, Array]:
-    """Where `rfft2` puts each line from the first tap on, and −1 where it has the conjugate."""
-    first = np.arange(width, dtype=np.int32)[None] + int(_TAPS[0])
-    column = first * pow(height, -1, width) % width
-    sign = np.where(column <= width // 2, 1, -1).astype(np.int32)
-    line = jnp.arange(height // 2 + 1, dtype=jnp.int32)[:, None] * width + first
-    row = line * sign * pow(width, -1, height) & height - 1
-    cell = row * (width // 2 + 1) + sign * column % width
-    return cell.ravel(), jnp.broadcast_to(sign.astype(np.float32), cell.shape).ravel()
+    """Where `rfft2` puts each line from the first tap on, and −1 where it has the conjugate.
 
-
-def _places(line: Array, size: int, length: Array) -> tuple[Array, Array]:
-    """`line * size / length` as a whole number and a fraction, for lines up to `length / 2`.
-
-    The product fits neither int32 nor float32. Floats give the quotient roughly; what that leaves
-    over is small, so integers that wrap around give it exactly.
+    Line k lies in cell (k / width mod height, k mod width).
     """
+    first = np.arange(height, dtype=np.int32)[None] + int(_TAPS[0])
+    line = jnp.arange(width // 2 + 1, dtype=jnp.int32)[:, None] * height + first
+    row, column = first * pow(width, -1, height) % height, line & width - 1
+    stored = column <= width // 2
+    cell = jnp.where(stored, row, -row % height) * (width // 2 + 1)
+    cell += jnp.where(stored, column, width - column)
+    return cell.ravel(), jnp.where(stored, np.float32(1), np.float32(-1)).ravel()
+
+
+# Below, a product of two counts fits neither int32 nor float32. Floats give a quotient roughly;
+# what that leaves over is small, so integers that wrap around give it exactly.
+
+
+def _places(line: Array, size: int, length: Array) -> Array:
+    """`line * size // length`: the fine line below each of the signal's, up to `length / 2`."""
     line, divisor = jnp.minimum(line, length >> 1), length.astype(jnp.float32)
-
-    def beyond(whole: Array) -> Array:
-        return (line * size - whole * length).astype(jnp.float32) / divisor
-
     rough = (line.astype(jnp.float32) * (size / divisor)).astype(jnp.int32)
-    whole = rough + jnp.floor(beyond(rough)).astype(jnp.int32)
-    return whole, beyond(whole)
+    beyond = (line * size - rough * length).astype(jnp.float32)
+    return rough + jnp.floor(beyond / divisor).astype(jnp.int32)
 
 
-def _window(fraction: Array) -> Array:
-    """I₀(β √(1 − (2 d / taps)²)) / exp(β) at each tap's distance d, `[line, tap]`."""
+def _fractions(fine: Array, size: int, length: Array) -> Array:
+    """How far past each fine line lies the line of the signal that is nearest to `fine + 1 / 2`."""
+    divisor = length.astype(jnp.float32)
+    rough = (fine.astype(jnp.float32) * (divisor / size)).astype(jnp.int32)
+    beyond = rough * size - fine * length
+    excess = jnp.round((beyond.astype(jnp.float32) - divisor / 2) / size).astype(jnp.int32)
+    return (beyond - excess * size).astype(jnp.float32) / divisor
+
+
+def _window(fraction: Array) -> list[Array]:
+    """I₀(β √(1 − (2 d / taps)²)) / exp(β) at each tap's distance d."""
     nodes = np.polynomial.chebyshev.chebpts1(_DEGREE + 1)
     distance = (nodes[:, None] + 1) / 2 - _TAPS
     exact = np.i0(_BETA * np.sqrt(1 - (2 * distance / len(_TAPS)) ** 2)) / math.exp(_BETA)
-    highest, *terms = np.polyfit(nodes, exact, _DEGREE).astype(np.float32)[:, None]
-    return reduce(lambda total, term: total * (2 * fraction[:, None] - 1) + term, terms, highest)
+    return [_polynomial(terms, 2 * fraction - 1) for terms in np.polyfit(nodes, exact, _DEGREE).T]
 
 
-def _window_transform(cycles: Array) -> Array:
-    """taps · sinh(s) / (s exp(β)), in a form in which nothing cancels. exp(−s) is negligible."""
-    square = (math.pi * len(_TAPS) * cycles.astype(jnp.float32)) ** 2
-    s = jnp.sqrt(_BETA**2 - square)
-    return len(_TAPS) / 2 * jnp.exp(-square / (s + _BETA)) / s
+def _gain(cycles: Array) -> Array:
+    """One over the window's transform, taps · sinh(s) / (s exp(β)), up to a third of a cycle."""
+    squares = (np.polynomial.chebyshev.chebpts1(_DEGREE + 1) + 1) / 2
+    s = np.sqrt(_BETA**2 - (math.pi * len(_TAPS) / 3) ** 2 * squares)
+    exact = s * math.exp(_BETA) / (len(_TAPS) * np.sinh(s))
+    return _polynomial(np.polyfit(squares, exact, _DEGREE), (3 * cycles.astype(jnp.float32)) ** 2)
+
+
+def _polynomial(terms: np.ndarray, x: Array) -> Array:
+    return reduce(lambda total, term: x * total + term, terms.astype(np.float32))

@@ -144,6 +144,7 @@ def test_a_corrupt_cut_spoils_only_its_own_sensor(samples):
 
 
 def test_reading_runs_ahead_but_only_as_far_as_memory_allows(monkeypatch):
+    monkeypatch.setattr(streaming, "usable_cores", lambda: 2)
     monkeypatch.setattr(streaming, "AHEAD_BYTES", 3 * 2 * 2500 * 4)
     cuts = [MemoryCut(number) for number in range(20)]
     reading = read_ahead(cuts)
@@ -154,8 +155,28 @@ def test_reading_runs_ahead_but_only_as_far_as_memory_allows(monkeypatch):
 
 
 def test_large_cuts_after_a_small_one_are_not_all_read_at_once(monkeypatch):
+    monkeypatch.setattr(streaming, "usable_cores", lambda: 2)
     monkeypatch.setattr(streaming, "AHEAD_BYTES", 10_000)
     cuts = [MemoryCut(0, samples=10), *(MemoryCut(number) for number in range(1, 40))]
     for place, _ in enumerate(read_ahead(cuts)):
         assert sum(cut.reads for cut in cuts[place + 1 :]) <= 4
     assert [cut.reads for cut in cuts] == [1] * 40
+
+
+def test_cuts_that_tell_their_size_are_read_ahead_only_if_they_fit(monkeypatch):
+    monkeypatch.setattr(streaming, "usable_cores", lambda: 128)
+    monkeypatch.setattr(streaming, "AHEAD_BYTES", 1000)
+    monkeypatch.setattr(MemoryCut, "stored_bytes", lambda cut: 8 * cut.samples, raising=False)
+    cuts = [MemoryCut(0, samples=10), *(MemoryCut(number) for number in range(1, 10))]
+    for place, _ in enumerate(read_ahead(cuts)):
+        assert not any(cut.reads for cut in cuts[place + 1 :])
+
+
+def test_every_core_reads_a_cut_and_works_on_one(monkeypatch):
+    monkeypatch.setattr(streaming, "usable_cores", lambda: 24)
+    reading, working = threading.Barrier(24, timeout=30), threading.Barrier(24, timeout=30)
+    cuts = [MemoryCut(number, samples=10) for number in range(25)]
+    for cut in cuts[1:]:
+        cut.read = lambda read=cut.read: (reading.wait(), read())[1]
+    turns = streaming.map_cuts(lambda place, _: working.wait() if place else -1, cuts)
+    assert sorted(turns) == list(range(-1, 24))

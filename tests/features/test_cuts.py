@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jtool._cpu.one_core import on_one_core
 from jtool.errors import JtoolError
 from jtool.features import averaging, cutting_section, extract, of_cut, prefix
 from tests.features.reference import assert_close, reference, signals
@@ -15,12 +16,16 @@ RATE = 50_000.0
 whole_features = partial(of_cut, whole=True)
 
 
+def programs(fast, plain):
+    return on_one_core(fast, plain)._cache_size()
+
+
 def test_short_cuts_up_to_a_full_buffer_share_a_program():
-    before = prefix.extract_prefix._cache_size()
+    before = programs(averaging._extract_prefix_piece, prefix.extract_prefix)
     for length in (17, 256, 701, prefix.capacity(1) - 1, prefix.capacity(1)):
         x = signals(length)
         assert_close(whole_features(x, RATE), reference(x, RATE))
-    assert prefix.extract_prefix._cache_size() - before <= 1
+    assert programs(averaging._extract_prefix_piece, prefix.extract_prefix) - before <= 1
 
 
 @pytest.mark.parametrize("length", [219_691, 250_000, 250_007])
@@ -34,21 +39,31 @@ def test_real_lengths_take_at_most_four_programs(real_data):
         lengths = sorted(int(r["samples"]) for r in csv.DictReader(file) if r["tool"] == "c1")
     assert len(lengths) == 315
     assert len({prefix.capacity(length) for length in lengths}) <= 4
-    before = prefix.extract_prefix._cache_size()
+    before = programs(averaging._extract_prefix_piece, prefix.extract_prefix)
     for length in [*lengths[::105], lengths[-1]]:
         x = signals(length)
         assert_close(whole_features(x, RATE), reference(x, RATE))
-    assert prefix.extract_prefix._cache_size() - before <= 4
+    assert programs(averaging._extract_prefix_piece, prefix.extract_prefix) - before <= 4
 
 
 @pytest.mark.parametrize("length", [3, 250_007, prefix.LONGEST - 1, prefix.LONGEST])
 def test_lines_are_placed_exactly_up_to_the_limit(length):
     size = math.prod(prefix._grid(length))
     lines = np.append(np.random.default_rng(0).integers(0, length // 2, 9_999), length // 2)
-    whole, fraction = jax.jit(prefix._places, static_argnums=1)(lines, size, jnp.asarray(length))
-    assert 0 <= fraction.min() <= fraction.max() <= 1
+    whole = jax.jit(prefix._places, static_argnums=1)(lines, size, jnp.asarray(length))
+    fraction = jax.jit(prefix._fractions, static_argnums=1)(whole, size, jnp.asarray(length))
+    assert -1e-6 <= fraction.min() <= fraction.max() <= 1 + 1e-6
     exact = (lines * size - np.asarray(whole, np.int64) * length) / length
     np.testing.assert_allclose(fraction, exact, atol=2e-7)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_numpy_cuts_get_the_same_features_without_cpu_tricks(monkeypatch, whole):
+    monkeypatch.setattr(averaging, "_WHOLE_APART", 100)
+    x = signals(1100)
+    fast = of_cut(x, RATE, whole=whole)
+    monkeypatch.setenv("JTOOL_CPU_TRICKS", "0")
+    assert_close(fast, of_cut(x, RATE, whole=whole), tolerance=1e-4)
 
 
 @pytest.mark.parametrize("length", [3, 4, 991, 992])
@@ -78,9 +93,8 @@ def test_whole_dead_channels_are_finite():
     assert found[1, :2].tolist() == [np.float32(0.1), 0]
 
 
-def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
-    monkeypatch.setattr(averaging, "_CALLS_AHEAD", 2)
-    before = extract._cache_size()
+def test_frames_of_the_steady_section_are_averaged_by_one_program():
+    before = programs(averaging._extract_piece, extract)
     for length in (3000, 200_000):
         x = signals(length)
         x[:, : length // 7] *= 0.01
@@ -91,7 +105,7 @@ def test_frames_of_the_steady_section_are_averaged_by_one_program(monkeypatch):
         sample = np.asarray([extract(frames[:, i], sample_rate=RATE) for i in range(count)])
         found = of_cut(x, RATE)
         assert_close(found, sample.mean(axis=0, dtype=np.float64), tolerance=1e-4)
-    assert extract._cache_size() - before <= 2  # the frames' program, and this test's own
+    assert programs(averaging._extract_piece, extract) - before <= 2  # on a GPU, also this test's
 
 
 def test_a_section_shorter_than_a_frame_is_taken_at_its_own_length():

@@ -39,6 +39,13 @@ class FileCut:
         choices = self.columns.key if self.columns else (self.sensors, self.picked)
         return ascii((READER_VERSION, cache.version_of(self.path), choices))
 
+    def stored_bytes(self) -> int:
+        """The file's size, or 0 if it is gone, which `read` will tell."""
+        try:
+            return self.path.stat().st_size
+        except OSError:
+            return 0
+
     def header(self) -> Columns:
         """Which of its columns are sensors, and at which rate."""
         return self.columns or columns_of(self.path, Wishes(self.sensors or (), self.picked))

@@ -180,6 +180,9 @@ class PassCut:
     def fingerprint(self) -> str:
         return f"{self.source.key} {self.start} {self.stop}"
 
+    def stored_bytes(self) -> int:
+        return 4 * len(self.source.file.columns.sensors) * (self.stop - self.start)
+
     def read(self) -> Signals:
         scan = self.source.scan()
         with named(self.source.file.path):
