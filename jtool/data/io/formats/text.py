@@ -49,15 +49,15 @@ class TextRecording:
 
     def times(self, column: int, *, brief: bool) -> tuple[np.ndarray, str]:
         dialect = self.sheet.dialect
-        cells = pl.Series(dialect.sample[column], dtype=pl.String)
+        first = [cell.replace(",", ".").replace("−", "-") for cell in dialect.sample[column]]
+        cells = pl.Series(first, dtype=pl.String)
         is_clock = ":" in dialect.sample[column][0]
         if not brief and all(dialect.sample[column]):
             kind = pl.String if is_clock else pl.Float64
             for frame, _ in self.sheet.blocks({column: kind}, growing=True, size=_TIME_BYTES):
                 cells = frame.to_series()
+                cells = cells.str.replace_many([",", "−"], [".", "-"]) if is_clock else cells
                 break
-        if cells.dtype == pl.String:
-            cells = cells.str.replace_many([",", "−"], [".", "-"])
         if is_clock:
             parts = cells.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
             return parts.to_numpy() @ [3600, 60, 1], "s"

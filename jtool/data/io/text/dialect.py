@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import mode
 from typing import NamedTuple
 
@@ -50,7 +51,8 @@ class Table(NamedTuple):
     @property
     def used(self) -> int:
         """The columns up to the last that holds a value."""
-        return max(i + 1 for row in self.rows for i, cell in enumerate(row.cells) if cell)
+        columns = [*zip_longest(*(row.cells for row in self.rows))]
+        return max(i + 1 for i, cells in enumerate(columns) if any(cells))
 
     def dialect(self) -> Dialect:
         names, data = self.names, [row.cells for row in self.rows]
@@ -79,7 +81,7 @@ def split_rows(lines: Sequence[str], separator: str | None = None) -> tuple[str,
         separator, lines = " ", [_spaced_cells(line) for line in lines]
     marks = separator or [mark for mark in "\t;," if mark in text or mark == ","]
     splits = {mark: _split(lines, mark) for mark in marks}
-    separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
+    separator = max(marks, key=lambda mark: len(marks) == 1 or _fit(splits[mark], mark))
     return separator, splits[separator]
 
 
@@ -96,11 +98,12 @@ def find_table(separator: str, rows: list[Row]) -> Table:
 
 def uses_decimal_comma(cells: Sequence[str], separator: str) -> bool | None:
     """Whether these numbers have decimal commas; None if none has a decimal mark."""
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
-    commas = [cell for cell in numbers if "," in cell]
-    points = sum("." in cell for cell in numbers)
-    if len(commas) <= points:
-        return False if points else None
+    commas = [cell for cell in cells if "," in cell and NUMBER.fullmatch(cell)]
+    points = (cell for cell in cells if "." in cell and NUMBER.fullmatch(cell))
+    if not commas:
+        return False if any(points) else None
+    if len(commas) <= len([*points]):
+        return False
     if separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
         raise JtoolError(
             f"the comma in {commas[0]!r} may mark decimals or thousands; "
