@@ -1,6 +1,7 @@
 """What jtool says while it works: notes go to the `jtool` logger, progress bars to stderr."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -42,8 +43,8 @@ def one_line(text: str) -> str:
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Show a progress bar on a terminal, and yield the function that advances it."""
-    if not total:
+    """Show the main thread's progress on a terminal, and yield the function that advances it."""
+    if not total or threading.current_thread() is not threading.main_thread():
         yield lambda _: None
         return
     from rich import progress as bars

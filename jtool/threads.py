@@ -1,12 +1,15 @@
 """Independent pieces of work on plain threads, for work that leaves Python's lock alone."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from jtool.cores import usable_cores
 
 T = TypeVar("T")
+
+_own = threading.local()  # of a thread of `in_order`: the event that asks it to stop
 
 
 def side_by_side(function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
@@ -15,11 +18,32 @@ def side_by_side(function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
     >>> side_by_side(pow, [2, 3], [3, 2])
     [8, 9]
     """
-    calls = list(zip(*items, strict=True))
-    if (threads := min(usable_cores(), len(calls))) <= 1:
-        return [function(*call) for call in calls]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(lambda call: function(*call), calls))
+    return list(in_order(function, *items, threads=usable_cores()))
+
+
+def in_order(
+    function: Callable[..., T], *items: Iterable[Any], threads: int
+) -> Generator[T, None, None]:
+    """`map(function, *items)`, worked out ahead on so many threads.
+
+    Once it fails or is closed, running calls end at their next `stop_if_asked`, and no more start.
+    """
+    calls, stop = list(zip(*items, strict=True)), threading.Event()
+    if (threads := min(threads, len(calls))) <= 1:
+        yield from (function(*call) for call in calls)
+        return
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_own, "stop", stop))
+    try:
+        yield from pool.map(lambda call: function(*call), calls)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def stop_if_asked() -> None:
+    """Long work calls this now and then, since only the main thread hears of an interruption."""
+    if hasattr(_own, "stop") and _own.stop.is_set():
+        raise KeyboardInterrupt
 
 
 def in_background(function: Callable[..., T], *arguments: Any) -> Future[T]:

@@ -8,6 +8,7 @@ are reused.
 import math
 import os
 import re
+import threading
 from functools import cache
 from typing import Any, Literal
 
@@ -27,6 +28,7 @@ _OPTIONS: dict[Effort, dict[str, Any]] = {
     | {"xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True},
     "full": {},
 }
+_turns: dict[int, threading.Lock] = {}  # so that a second thread finds the first one's program
 
 
 def runs_here() -> bool:
@@ -46,8 +48,11 @@ def compiled(lowered: Lowered, effort: Effort = "full") -> Compiled:
 
     With larger arrays the pieces would waste memory, and XLA would log a warning for each.
     """
-    fits = runs_here() and 2 * _largest_bytes(lowered.as_text()) <= PIECE_BYTES
-    return lowered.compile(options(effort) | (_accepted((IN_PIECES, PIECE_BYTES)) if fits else {}))
+    text = lowered.as_text()
+    fits = runs_here() and 2 * _largest_bytes(text) <= PIECE_BYTES
+    chosen = options(effort) | (_accepted((IN_PIECES, PIECE_BYTES)) if fits else {})
+    with _turns.setdefault(hash(text), threading.Lock()):
+        return lowered.compile(chosen)
 
 
 @cache

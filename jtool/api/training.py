@@ -1,9 +1,11 @@
 """Training a model into a run folder."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from jtool.api.arguments import DataLike, DataOptions, PathLike, as_names, dataset_at
-from jtool.console import log, without_repeats
+from jtool.console import log, progress, without_repeats
 from jtool.data.io.tables import write_frame
 from jtool.data.names import unescape_formula, words
 from jtool.data.quality.account import tell_reading
@@ -25,7 +27,8 @@ from jtool.tasks.catalogue import settings_for, task_of
 from jtool.tasks.experiment import Experiment, prepare
 from jtool.tasks.inference import predict_table
 from jtool.tasks.job import Trained
-from jtool.threads import in_background
+from jtool.tasks.networks import trainings_at_once
+from jtool.threads import in_background, in_order
 
 
 @dataclass(frozen=True)
@@ -99,14 +102,24 @@ def _write_run(
         return replace(own, job=replace(own.job, checkpoints=draft.checkpoints / name))
 
     if experiment.split.test:
-        trials = [evaluation.trial(saving(experiment, ""), seed)]
+        trials: list[Any] = [evaluation.trial(saving(experiment, ""), seed)]
         model = trials[0].model
     else:
-        trials = []
-        for number, fold in enumerate(experiment.folds(), 1):
+        folds = experiment.folds()
+        for fold in folds:
             log.info("scoring with %s held out", ", ".join(fold.split.test))
-            trials.append(evaluation.trial(saving(fold, f"fold-{number}"), seed))
-        (model,) = saving(experiment, "").fit([seed])
+        works: list[Callable[[], Any]] = [
+            partial(evaluation.trial, saving(fold, f"fold-{number}"), seed)
+            for number, fold in enumerate(folds, 1)
+        ]
+        works.append(partial(saving(experiment, "").fit, [seed]))
+        threads = trainings_at_once(experiment.job.spec.config)
+        trials = []
+        with progress("Folds", len(works) * (threads > 1)) as advance:
+            for found in in_order(call, works, threads=threads):
+                trials.append(found)
+                advance(1)
+        (model,) = trials.pop()
     result = evaluation.evaluate(experiment, model, trials)
     result.metrics["notes"] = notes
 

@@ -7,7 +7,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jtool import _cpu
-from jtool._cpu.products import eigenspaces
+from jtool._cpu.products import NARROW, eigenspaces
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
 from jtool.nn.products import mix, project
@@ -40,11 +40,19 @@ class SageConv(nn.Module):
         narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
         dtype = jnp.float32 if narrow else self.product_dtype
 
-        def plain() -> Array:
+        def mean() -> Array:
             degree = graphs.weights.sum(-1, keepdims=True)
-            mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-            both, kernel = jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
+            return mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
+
+        def plain() -> Array:
+            both, kernel = jnp.dstack([x, mean()]), jnp.vstack([root, neighbour])
             return bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
+
+        def apart() -> Array:  # the same; joining narrow rows takes longer than their product
+            own, others = (
+                project(*pair, dtype, graphs.node_mask) for pair in ((x, root), (mean(), neighbour))
+            )
+            return bias[None, None] + own + others
 
         def by_eigenspace() -> Array:  # the same, with half the products
             y = bias[None, None]
@@ -54,7 +62,8 @@ class SageConv(nn.Module):
 
         shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
         spaces = eigenspaces(shared.matrix, x) if shared else []
-        y = _cpu.choose(by_eigenspace, plain) if spaces else plain()
+        fast = by_eigenspace if spaces else apart if self.features <= NARROW else None
+        y = _cpu.choose(fast, plain) if fast else plain()
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y

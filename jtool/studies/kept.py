@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from jtool.console import log, progress
 from jtool.errors import JtoolError
 from jtool.paths import atomic
 from jtool.studies import cluster
+from jtool.threads import in_order
 
 Result = dict[str, Any]  # one run's "status", and what it measured or its "error"
 
@@ -22,6 +24,7 @@ class Batch(NamedTuple):
     label: str  # for messages
     files: dict[int, Path]  # by seed
     run: Callable[[list[int]], list[Result]]  # takes seeds
+    at_once: int = 1  # how many batches like it may be made side by side
 
 
 def complete(batches: Sequence[Batch]) -> None:
@@ -41,14 +44,21 @@ def complete(batches: Sequence[Batch]) -> None:
     cluster.meet("planned")
 
     log.info("%d runs to do, %d kept from before", len(missing), len(files) - len(missing))
-    with progress("Study", len(missing)) as advance:
-        for batch in own:
-            for seed, result in _tried(batch, [s for s, p in batch.files.items() if p in missing]):
-                if result["status"] != "ok":
-                    log.warning("%s, seed %d: %s", batch.label, seed, result["error"])
-                with atomic(batch.files[seed]) as partial:
-                    partial.write_text(json.dumps(result))
-                advance(1)
+
+    def make(batch: Batch) -> int:
+        seeds = [seed for seed, path in batch.files.items() if path in missing]
+        for seed, result in _tried(batch, seeds):
+            if result["status"] != "ok":
+                log.warning("%s, seed %d: %s", batch.label, seed, result["error"])
+            with atomic(batch.files[seed]) as partial:
+                partial.write_text(json.dumps(result))
+        return len(seeds)
+
+    threads = min((batch.at_once for batch in own), default=1)
+    made = in_order(make, own, threads=threads)
+    with progress("Study", len(missing)) as advance, closing(made):
+        for count in made:
+            advance(count)
     for path in paths:
         while not path.exists():  # if its process dies, jax.distributed ends this one too
             time.sleep(_POLL_S)

@@ -23,6 +23,7 @@ from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, labelled_tools, prepare, require_labels
 from jtool.tasks.inference import score
 from jtool.tasks.job import Trained, require_tools, tool_groups
+from jtool.tasks.networks import trainings_at_once
 
 
 class Data:
@@ -85,7 +86,8 @@ def run_study(
         name = digest([identities[key], repr(tools)])[:24]
         files = {seed: folder / f"{name}-{seed}.json" for seed in seeds}
         run = partial(measure, data, arm.config, tools)
-        batches[name] = Batch(f"{arm.name} on {', '.join(tools)}", files, run)
+        at_once = trainings_at_once(arm.config, len(seeds))
+        batches[name] = Batch(f"{arm.name} on {', '.join(tools)}", files, run, at_once)
         return files
 
     outer: dict[tuple[str, str, str], dict[int, Path]] = {}
@@ -150,7 +152,8 @@ def _tools_to_choose_with(arm: Arm, points: Sequence[Arm], data: Data) -> list[s
 def _outer_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
     experiment = data.experiment(config, tools)
     models = experiment.fit(seeds, learning_curve=config.train.learning_curve)
-    return [_measured(experiment, model) for model in models]
+    cost = network_cost(models[0])  # which is the same for all seeds
+    return [_measured(experiment, model, cost) for model in models]
 
 
 def _inner_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[int]) -> list[Result]:
@@ -158,7 +161,7 @@ def _inner_runs(data: Data, config: Config, tools: Sequence[str], seeds: list[in
     experiment = data.experiment(config, tools)
 
     def scores(model: Trained) -> dict[str, Any]:
-        parts = experiment.predict(model).partition_by("tool", as_dict=True).items()
+        parts = experiment.predict(model, scanned=True).partition_by("tool", as_dict=True).items()
         return {
             str(tool): score(experiment.task, rows) for (tool,), rows in parts if all_finite(rows)
         }
@@ -170,14 +173,14 @@ def all_finite(predictions: pl.DataFrame) -> bool:
     return all(column.is_finite().all() for column in predictions if column.dtype.is_float())
 
 
-def _measured(experiment: Experiment, model: Trained) -> Result:
-    task, predictions = experiment.task, experiment.predict(model)
+def _measured(experiment: Experiment, model: Trained, cost: dict[str, Any]) -> Result:
+    task, predictions = experiment.task, experiment.predict(model, scanned=True)
     if not all_finite(predictions):
         return {"status": "failed", "error": "some predictions are not finite"}
     result: Result = {
         "status": "ok",
         "scores": score(task, predictions),
-        "cost": network_cost(model),
+        "cost": cost,
         "curves": {title: values.tolist() for title, values in model.curves.items()},
         "predictions": predictions.select("cut", *task.columns[:4]).to_dict(as_series=False),
     }

@@ -21,6 +21,7 @@ from jtool.tasks import evaluation
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.experiment import Experiment, prepare, require_labels
 from jtool.tasks.job import tool_groups
+from jtool.tasks.networks import trainings_at_once
 
 # What predicts, besides `evaluation.BASELINES`.
 MODEL = "model"
@@ -65,8 +66,9 @@ class Entry:
     folds: list[Fold]
 
     def batches(self) -> list[Batch]:
+        seed, at_once = self.config.seed, trainings_at_once(self.config)
         return [
-            Batch(self.label(fold), {self.config.seed: fold.file}, partial(_runs, self, fold))
+            Batch(self.label(fold), {seed: fold.file}, partial(_runs, self, fold), at_once)
             for fold in self.folds
         ]
 

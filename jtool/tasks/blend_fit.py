@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from jtool.tasks.examples import Target
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Setting, Watch
 from jtool.tasks.supervised import Context
-from jtool.threads import in_background
+from jtool.threads import in_background, side_by_side
 from jtool.tracking.belief import weighed
 
 _FOLD_TREES = 3  # a fold has this many times fewer trees, and one network
@@ -27,7 +28,7 @@ def fit_blends(
 ) -> list[Trained]:
     """A model for each seed. `watch` sees the models after each epoch, before any calibration."""
     config, rows = setting.config, _best_rows(setting, job, target)
-    bases = in_background(lambda: [_classical(setting, rows, seed) for seed in seeds]).result
+    bases = in_background(_classical, setting, rows, seeds).result
 
     def completed(whole: Trained, folds: Sequence[experts.Experts] = ()) -> Trained:
         tracker, wander, held = calibrated(setting, rows, folds)
@@ -55,14 +56,15 @@ def fit_blends(
     return [completed(whole, folds) for whole, folds in fitted]
 
 
-def _classical(setting: Setting, rows: Rows, seed: int) -> list[experts.Experts]:
-    """The estimators of each subset, without their networks."""
+def _classical(
+    setting: Setting, rows: Rows, seeds: Sequence[int]
+) -> list[Sequence[experts.Experts]]:
+    """The estimators `[seed, subset]`, without their networks."""
     trees = setting.config.model.trees
     counts = [trees, *[-(-trees // _FOLD_TREES)] * len(rows.folds)]
-    return [
-        experts.fit_experts(setting.config, rows.examples, rows.inputs, subset, seed, count)
-        for subset, count in zip(rows.subsets, counts, strict=True)
-    ]
+    fit = partial(experts.fit_experts, setting.config, rows.examples, rows.inputs)
+    by_subset = side_by_side(fit, rows.subsets, [seeds] * len(counts), counts)
+    return list(zip(*by_subset, strict=True))
 
 
 def _best_rows(setting: Setting, job: Job, target: Target) -> Rows:
@@ -75,7 +77,7 @@ def _best_rows(setting: Setting, job: Job, target: Target) -> Rows:
     more = training_rows(setting, job, wider)
     linear = replace(setting, config=setting.config.changed("model", blend=()))
     before, after = (
-        _error(calibrated(linear, own, _classical(linear, own, 0)[1:])) for own in (rows, more)
+        _error(calibrated(linear, own, _classical(linear, own, [0])[0][1:])) for own in (rows, more)
     )
     helps = after < _CLEARLY * before
     verdict = "are learned from" if helps else "are left out, since they did not help"

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from jtool.console import log
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import extract_table
 from jtool.data.labels import require_wear_limit
-from jtool.data.quality.screening import screen_table
+from jtool.data.quality.screening import Screened, screen_table
 from jtool.errors import JtoolError, unknown
 from jtool.features.names import OWN, is_further
 from jtool.features.settings import FRAME
@@ -22,7 +23,7 @@ from jtool.provenance import jtool_code
 from jtool.runs.folder import Spec, digest
 from jtool.tasks import known, networks
 from jtool.tasks.catalogue import task_of
-from jtool.tasks.inference import predict_table, score
+from jtool.tasks.inference import predict_table, score, screen_cuts
 from jtool.tasks.job import Job, Split, Trained, make_job, require_tools, split_tools, tool_groups
 from jtool.tasks.protocol import Task
 from jtool.user_code import absolute
@@ -102,8 +103,13 @@ class Experiment:
         return task.fit(self.job, seeds, watch if learning_curve else None)
 
     def predict(self, model: Trained, *, scanned: bool = False) -> pl.DataFrame:
-        task = task_of(model.spec)
-        return predict_table(task, model.model, self.dataset, self.held_out, scanned=scanned)
+        given = task_of(model.spec), model.model, self.dataset, self.held_out
+        return predict_table(*given, scanned=scanned, screened=self._screened)
+
+    @cached_property
+    def _screened(self) -> Screened:
+        """The held-out cuts, as every model of this job judges them."""
+        return screen_cuts(self.held_out, self.job.typical, self.job.references)
 
     def baseline(self, kind: str, seed: int) -> Trained:
         """Another kind of model, on the plain features of each cut alone."""

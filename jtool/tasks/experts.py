@@ -67,9 +67,14 @@ def learned_values(config: Config, examples: Examples) -> Examples:
 
 
 def fit_experts(
-    config: Config, examples: Examples, inputs: Inputs, subset: np.ndarray, seed: int, trees: int
-) -> Experts:
-    """All but the network, from the rows in the mask `subset`."""
+    config: Config,
+    examples: Examples,
+    inputs: Inputs,
+    subset: np.ndarray,
+    seeds: Sequence[int],
+    trees: int,
+) -> list[Experts]:
+    """All but the network for each seed, from the rows in the mask `subset`."""
     own, learned = examples.take(subset), learned_values(config, examples)
     tools = [np.flatnonzero(subset)[rows] for rows in own.by_tool().values()]
     lasts = np.array([rows[-1] for rows in tools])
@@ -89,12 +94,14 @@ def fit_experts(
         penalty = config.model.ridge_penalty * max(np.mean(np.ptp(x, axis=0) > 0), 1e-3)
         return fit_ridge(x, of.y[rows, None], of.at_least[rows, None], penalty)
 
-    forest = None
-    if "trees" in config.model.blend:
-        forest = fit_trees(changes[labelled], learned.y[rows[labelled], None], trees, seed, _LEAVES)
     direct = ridge(seen.features, examples) if wear is None else None
-    present, trend = ridge(seen.features, learned), ridge(changes, learned)
-    return Experts(pace, present, trend, direct, forest, wear=wear)
+    common = Experts(
+        pace, ridge(seen.features, learned), ridge(changes, learned), direct, wear=wear
+    )
+    if "trees" not in config.model.blend:
+        return [common] * len(seeds)
+    x, y = changes[labelled], learned.y[rows[labelled], None]
+    return [common._replace(trees=fit_trees(x, y, trees, seed, _LEAVES)) for seed in seeds]
 
 
 def views(inputs: Inputs) -> Any:

@@ -12,10 +12,11 @@ import polars as pl
 
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
+from jtool.data.quality.references import References
 from jtool.data.quality.screening import Screened, screen, screen_table
 from jtool.estimators.scaling import is_unfamiliar
 from jtool.features.framing import steady
-from jtool.programs import Program
+from jtool.programs import Effort, Program
 from jtool.tasks import known
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.protocol import CutInput, Prediction, Quality, Scores, Task
@@ -51,7 +52,12 @@ def _update(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Pre
     return state, prediction | {"flag": flag} | named
 
 
-@Program
+def _scan_effort(task: Any) -> Effort:
+    """A study scans with each of its networks, which repays some optimising."""
+    return "some" if task.effort == "least" and task.config.model.has_network else task.effort
+
+
+@partial(Program, effort=_scan_effort)
 def _scan(task: Task, model: Any, state: Any, cuts: CutInput) -> tuple[Any, Prediction]:
     return jax.lax.scan(partial(_update, task, model), state, cuts)
 
@@ -74,12 +80,12 @@ def cut_input(task: Task, number: int, features: Any, signals: Any = None) -> Cu
     return CutInput(np.int32(number), features, to_bucket(samples), np.int32(filled))
 
 
-def _screened(task: Task, model: Any, table: FeatureTable) -> Screened:
+def screen_cuts(table: FeatureTable, typical: Any, references: References | None) -> Screened:
     """The table's cuts, with exactly the values that `step` would put in place of faulty ones."""
-    judges = _judges(model)
-    found = screen_table(table, *judges)
+    found = screen_table(table, typical, references)
     for row in np.flatnonzero((found.values != table.values).any((1, 2))):
-        found.values[row] = screen(table.values[row, None], *judges, task.features).values[0]
+        alone = screen(table.values[row, None], typical, references, table.features)
+        found.values[row] = alone.values[0]
     return found
 
 
@@ -93,15 +99,22 @@ def _follow(task: Task, model: Any, cuts: Iterable[CutInput], program: Program) 
 
 
 def predict_table(
-    task: Task, model: Any, dataset: Dataset, table: FeatureTable, *, scanned: bool = False
+    task: Task,
+    model: Any,
+    dataset: Dataset,
+    table: FeatureTable,
+    *,
+    scanned: bool = False,
+    screened: Screened | None = None,
 ) -> pl.DataFrame:
     """A row for each row of `table`, whose sensors and features must be in the task's order.
 
-    With `scanned`, many cuts take one call: quicker, and the same up to rounding.
+    With `scanned`, many cuts take one call: quicker, and the same up to rounding. `screened`
+    is what `screen_cuts` gives for the table, if that is at hand.
     """
     recordings = {(cut.tool, cut.number): cut for cut in dataset.cuts}
     model, scanned = jax.device_put(model), scanned and not task.needs_windows
-    screened = screen_table(table, *_judges(model)) if scanned else _screened(task, model, table)
+    screened = screened or screen_cuts(table, *_judges(model))
 
     def predicted(tool: str, rows: np.ndarray) -> Prediction:
         numbers, values, count = table.cuts[rows].astype(np.int32), _row(screened, rows), len(rows)

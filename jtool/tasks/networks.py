@@ -12,6 +12,7 @@ import numpy as np
 import optax
 
 from jtool.config.schema import Config, Train
+from jtool.cores import usable_cores
 from jtool.data.names import find_name
 from jtool.errors import JtoolError, unknown
 from jtool.graphs import DenseGraphs, dense_graphs
@@ -26,7 +27,7 @@ from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Watch, identity
 from jtool.training import loop
 from jtool.training.batches import Rows, in_batches, shuffled
-from jtool.training.runs import of_runs
+from jtool.training.runs import groups, of_runs
 from jtool.training.starts import transfer
 from jtool.training.steps import Variables, adam
 from jtool.training.trainer import Objective, Optimizer, Recipe
@@ -34,6 +35,7 @@ from jtool.training.trainer import Objective, Optimizer, Recipe
 # From this many parameters up, the work wasted on padding outweighs a second compilation.
 _LARGE = 1_000_000
 _BRIEF = 2e10  # squared width × rows seen: some seconds of training on two cores
+_MOST_AT_ONCE = 32  # trainings; Python has no time for more
 VIEWS = 3  # of each feature, for the network of a blend
 
 
@@ -117,6 +119,18 @@ def train(
     effort: Effort = "some" if _is_brief(config, len(job.table.cuts)) else "full"
     recipe = Recipe(objective, _adam(settings.weight_decay), effort, identity(config, objective))
     return loop.train(recipe, blocks, schedule, seeds, **options)
+
+
+def trainings_at_once(config: Config, seeds: int = 1) -> int:
+    """How many trainings of so many seeds keep this process's cores busy, within its memory.
+
+    One more than their runs need, since each also has Python's work to do. An accelerator takes
+    one at a time, and so do models of raw windows, whose samples may fill the memory.
+    """
+    cores, runs = usable_cores(), seeds * config.model.members
+    if cores == 1 or len(groups(2)) == 1 or config.state.input == "windows":
+        return 1
+    return min(-(-cores // runs) + 1, _MOST_AT_ONCE)
 
 
 def _is_brief(config: Config, rows: int) -> bool:

@@ -65,8 +65,9 @@ def fit_regressions(
         return replace(whole, model=model, details=whole.details | details)
 
     watching = watch and (lambda wholes: watch([*map(completed, wholes)]))
-    fitted = fit_estimators(job, examples, target.slope, folds, seeds, watching)
-    return [completed(whole, others) for whole, others in fitted]
+    own = seeds[:1] if config.model.kind in ("no-sensor", "ridge") else seeds  # nothing is drawn
+    fitted = fit_estimators(job, examples, target.slope, folds, own, watching)
+    return [completed(whole, others) for whole, others in fitted] * (len(seeds) // len(own))
 
 
 def _held_out(

@@ -43,8 +43,7 @@ class RegressionObjective:
         index, mask = rows["index"], rows.get("mask")
         x = networks.perturbed(data["x"][index], key, self.config.train, data["gains"])
         conditions = data["conditions"][index] if "conditions" in data else None
-        if share := self.config.train.masking:
-            kept = jax.random.uniform(jax.random.fold_in(key, 1), (len(x), x.shape[1] + 1)) >= share
+        if (kept := rows.get("kept")) is not None:
             x *= kept[:, 1:, None]
             conditions = None if conditions is None else conditions * kept[:, :1]
         targets = {"y": rows["y"], "bound": data["bound"][index], "mask": mask}
@@ -101,6 +100,9 @@ def train_regressors(
         orders = networks.epoch_order(train, rows, rngs)
         for order, target, rng in zip(orders, targets, rngs, strict=True):
             runs.append({"index": order, "y": np.float32(target[order])})
+            if train.masking:  # of the conditions and each sensor; drawn here, where it is cheap
+                shape = len(order), 1 + len(job.spec.sensors)
+                runs[-1]["kept"] = rng.random(shape, np.float32) >= train.masking
             if objective.joint:
                 others = shuffled(unlabeled, len(order), rng)
                 runs[-1]["unlabeled"] = in_cut_order(others, train.batch)

@@ -74,15 +74,21 @@ def calibrate(
 
     Each tool has arrays of evidence from estimators that never saw it, and its true values or NaN.
     """
-    truth, values, choices = [], [], np.array(decays)
-    for evidence, true in tools:
-        state = init()
-        for cut, known in zip(map(Evidence._make, zip(*evidence, strict=True)), true, strict=True):
-            state, value = update(choices, state, cut)
-            if np.isfinite(known):
-                truth.append([known])
-                values.append(value)
-    errors = np.abs(np.array(values) - truth)
+    listed, choices = list(tools), np.array(decays)
+    longest = max(len(true) for _, true in listed)
+
+    def side_by_side(*columns: np.ndarray, fill: float = 0) -> np.ndarray:
+        """`[cut, tool, 1]`, so that all tools take their next cut at once."""
+        padded = [np.pad(a, (0, longest - len(a)), constant_values=fill) for a in columns]
+        return np.stack(padded, 1)[..., None]
+
+    state, each = init(), []
+    for cut in zip(*map(side_by_side, *(evidence for evidence, _ in listed)), strict=True):
+        state, value = update(choices, state, Evidence(*cut))
+        each.append(value)
+    true = side_by_side(*(true for _, true in listed), fill=np.nan)
+    values, truth = (a[np.isfinite(true[..., 0])] for a in (np.array(each), true))
+    errors = np.abs(values - truth)
     best = int(errors.mean(0).argmin())
-    quantiles = np.quantile((2 * errors / (np.array(values) + level))[:, best], _LEVELS)
+    quantiles = np.quantile((2 * errors / (values + level))[:, best], _LEVELS)
     return Tracker(np.float32(decays[best]), quantiles.astype(np.float32), np.float32(level)), best

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-# Arrays that end in a batch's row axis. Under "mask", if present: the rows that are not padding.
+# Arrays with an entry for each row of a batch. Under "mask", if present: the rows that are not padding.
 Rows = Mapping[str, Any]
 
 
@@ -26,7 +26,7 @@ def shuffled(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
 
 
 def in_batches(runs: Sequence[Rows], size: int, *, pad: bool) -> Iterator[Rows]:
-    """Split each run's equally long arrays into blocks of shape `[run, step, row]`.
+    """Split each run's equally long arrays into blocks of shape `[run, step, row, ...]`.
 
     A short last batch is padded under a mask, which needs no second program, or else is a block
     of its own, which wastes no work.
@@ -35,11 +35,13 @@ def in_batches(runs: Sequence[Rows], size: int, *, pad: bool) -> Iterator[Rows]:
     count = next(iter(rows.values())).shape[1]
     if pad and count % size:
         rows["mask"] = np.ones((len(runs), count), bool)
-        rows = {name: np.pad(a, [(0, 0), (0, -count % size)]) for name, a in rows.items()}
+        spare = [(0, 0), (0, -count % size)]
+        rows = {name: np.pad(a, spare + [(0, 0)] * (a.ndim - 2)) for name, a in rows.items()}
         count += -count % size
     full = count - count % size
     if full:
-        yield {name: a[:, :full].reshape(len(runs), -1, size) for name, a in rows.items()}
+        steps = len(runs), full // size, size
+        yield {name: a[:, :full].reshape(*steps, *a.shape[2:]) for name, a in rows.items()}
     if full < count:
         yield {name: a[:, None, full:] for name, a in rows.items()}
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from jtool.console import progress
 from jtool.errors import JtoolError
+from jtool.threads import stop_if_asked
 from jtool.training.batches import Rows
 from jtool.training.checkpoints import Checkpoint, History
 from jtool.training.runs import joined, of_runs
@@ -37,7 +38,7 @@ class Fit(NamedTuple):
 
     variables: Variables  # [run, ...]
     history: dict[str, np.ndarray]  # [epoch, ...]: "loss", and all that the callback returned
-    epoch_seconds: float  # the median, per run
+    epoch_seconds: float  # the median, per run; of several runs on a CPU, each has one core
 
     def table(self) -> dict[str, np.ndarray]:
         """The history as flat columns, with a row for each epoch and run, as for a CSV file."""
@@ -89,15 +90,17 @@ def train(
         advance(len(losses))
         for epoch in range(len(losses), len(schedule)):
             settings = values[epoch]
+            trainer.seconds = 0
             began, steps, sizes = time.perf_counter(), list[list[jax.Array]](), []
             for data, rows in blocks(epoch):
+                stop_if_asked()
                 jax.block_until_ready(steps[-1:])  # streamed data is at most one block ahead
                 states, loss = trainer.advance(states, data, rows, settings)
                 steps.append(loss)
                 sizes += [jax.tree.leaves(rows)[0].shape[2]] * loss[0].shape[1]
             by_step = np.concatenate([*map(joined, jax.device_get(steps))], axis=1)
             losses.append(np.average(by_step, axis=1, weights=sizes if by_rows else None))
-            seconds.append((time.perf_counter() - began) / len(seeds))
+            seconds.append((trainer.seconds or time.perf_counter() - began) / len(seeds))
             if not np.isfinite(losses[-1]).all():
                 used = "".join(f", at a {key} of {value:g}" for key, value in settings.items())
                 raise JtoolError(

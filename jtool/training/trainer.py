@@ -3,19 +3,23 @@
 Both are compiled in the background from the moment that their shapes are known, side by side.
 """
 
+import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol, TypeAlias
 
 import flax.linen as nn
 import jax
+import numpy as np
 import optax
 from jax.stages import Compiled
 
 from jtool._cpu.compiling import compiled
+from jtool.cores import usable_cores
 from jtool.programs import Effort, Program
-from jtool.threads import in_background, side_by_side
+from jtool.threads import in_background
 from jtool.training import runs
 from jtool.training.batches import Rows
 from jtool.training.steps import Batch, TrainState, init_state, make_step, scan_steps
@@ -53,6 +57,7 @@ class Trainer:
         self.groups = runs.groups(len(seeds))
         self._recipe, self._keys = recipe, runs.run_keys(seeds)
         self._programs: dict[Any, Future[Compiled]] = {}
+        self.seconds = 0.0  # that the runs have spent on their threads, if each has one
 
     def start(self, blocks: Sequence[tuple[Any, Rows]], settings: Settings) -> list[TrainState]:
         """Fresh states, for blocks of steps like these."""
@@ -63,7 +68,7 @@ class Trainer:
         if jax.local_device_count() == 1:  # else only the states tell where they are
             for block in blocks:
                 self._program(lowered.out_info, block[0], runs.of_runs(block[1], first), settings)
-        return side_by_side(lambda g: initialise.result()(self._keys[g], data, step), self.groups)
+        return [initialise.result()(self._keys[group], data, step) for group in self.groups]
 
     def advance(
         self, states: list[TrainState], data: Any, rows: Rows, settings: Settings
@@ -72,24 +77,33 @@ class Trainer:
         own = [runs.of_runs(rows, group) for group in self.groups]
         program = self._program(states[0], data, own[0], settings).result()
 
-        def run(state: TrainState, rows: Rows) -> tuple[TrainState, jax.Array]:
-            state, loss = program(state, data, rows, settings)
-            return state, loss if len(states) == 1 else loss.block_until_ready()
+        if len(states) == 1:
+            state, loss = program(states[0], data, own[0], settings)
+            return [state], [loss]
 
-        after, losses = zip(*side_by_side(run, states, own), strict=True)
+        def run(state: TrainState, rows: Rows) -> tuple[TrainState, jax.Array, float]:
+            began = time.perf_counter()
+            state, loss = program(state, data, rows, settings)
+            return state, loss.block_until_ready(), time.perf_counter() - began
+
+        after, losses, seconds = zip(*_cores().map(run, states, own), strict=True)
+        self.seconds += sum(seconds)
         return list(after), list(losses)
 
     def _program(self, *arguments: Any) -> Future[Compiled]:
         leaves, structure = jax.tree.flatten(arguments)
         placed = jax.local_device_count() > 1
-        key = (
-            structure,
-            *((jax.numpy.shape(a), placed and getattr(a, "sharding", 0)) for a in leaves),
-        )
+        key = structure, *((np.shape(a), placed and getattr(a, "sharding", None)) for a in leaves)
         if key not in self._programs:
             lowered = _advance.lower(self._recipe, *arguments)
             self._programs[key] = in_background(compiled, lowered, self._recipe.effort)
         return self._programs[key]
+
+
+@cache
+def _cores() -> ThreadPoolExecutor:
+    """The threads that all trainings share, so that a run has a core to itself."""
+    return ThreadPoolExecutor(usable_cores())
 
 
 @Program

@@ -14,11 +14,13 @@ from jtool.data.dataset import FeatureTable
 from jtool.data.quality import references as known
 from jtool.data.quality.references import References
 from jtool.features.names import is_further
+from jtool.threads import side_by_side
 
 FACTOR = 100  # times a feature's typical size
 SHARE = 0.25  # of one sensor's features
 _MARGIN = 1.75  # times the distance within which a usual tool has nine cuts in ten
-_BLOCK = 1024  # rows that are compared at once
+_BLOCK = 128  # rows that are compared at once, within a core's cache
+_PROBED = 2048  # rows, from which the limits are learned
 _FAR = 1e6
 
 
@@ -101,7 +103,10 @@ def screen(
 
 def screen_table(table: FeatureTable, typical: Any, references: References | None) -> Screened:
     """`screen` for any number of rows."""
-    parts = [screen(table.values[b], typical, references, table.features) for b in _blocks(table)]
+    parts = side_by_side(
+        lambda b: screen(table.values[b], typical, references, table.features),
+        _blocks(len(table.cuts)),
+    )
     return Screened(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -125,12 +130,17 @@ def learn_references(table: FeatureTable, typical: np.ndarray) -> tuple[Referenc
     def own(rows: np.ndarray) -> np.ndarray:
         return (group[rows, None] == group[picked]) & group.any()
 
-    probed = np.arange(0, len(group), -(-len(group) // (2 * _BLOCK)))
-    apart = known.distances(_differences(first, alive[probed], own(probed)))
+    probed = np.arange(0, len(group), -(-len(group) // _PROBED))
+    blocks = [probed[b] for b in _blocks(len(probed))]
+    apart = np.concatenate(
+        side_by_side(lambda b: known.distances(_differences(first, alive[b], own(b))), blocks)
+    )
     tools = [np.quantile(apart[group[probed] == g], 0.9, axis=0) for g in np.unique(group[probed])]
     limit = np.clip(_MARGIN * np.median(tools, axis=0), known.LEAST_LIMIT, known.MOST_LIMIT)
     first = first._replace(limit=limit.astype(np.float32))
-    parts = [screen(alive[b], typical, first, table.features, own(b)) for b in _blocks(table)]
+    parts = side_by_side(
+        lambda b: screen(alive[b], typical, first, table.features, own(b)), _blocks(len(group))
+    )
     screened = Screened(*map(np.concatenate, zip(*parts, strict=True)))
     picked = spread_over(np.flatnonzero(~screened.corrupt | screened.corrupt.all()))
     sound = np.where(screened.masked[picked, :, None], np.nan, alive[picked])
@@ -139,8 +149,10 @@ def learn_references(table: FeatureTable, typical: np.ndarray) -> tuple[Referenc
 
 def _differences(references: References, values: Any, barred: Any) -> Any:
     squared = known.differences(references, values)
-    return squared if barred is None else np.where(barred[..., None], np.float32(_FAR), squared)
+    if barred is not None:
+        np.copyto(squared, _FAR, where=barred[..., None])
+    return squared
 
 
-def _blocks(table: FeatureTable) -> list[np.ndarray]:
-    return np.split(np.arange(len(table.cuts)), np.arange(_BLOCK, len(table.cuts), _BLOCK))
+def _blocks(count: int) -> list[np.ndarray]:
+    return np.split(np.arange(count), np.arange(_BLOCK, count, _BLOCK))
