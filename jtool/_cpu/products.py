@@ -8,7 +8,6 @@ import numpy as np
 from jax import Array
 
 FEW_NODES = 8  # up to here, a written-out sum is faster than a batched product
-NARROW = 64  # outputs, up to which two products are faster than one of the joined inputs
 WIDE = 128  # with fewer inputs, eigenspaces cost more to arrange than they save
 ROWS_PER_KERNEL = 32  # adding up two kernels takes as long as multiplying this many rows by one
 

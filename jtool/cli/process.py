@@ -12,7 +12,7 @@ from jtool.paths import cache_dir
 
 # By command: what its second process imports while it waits for work.
 _TREES, _PLOTS = ("sklearn.tree",), ("matplotlib.figure", "matplotlib.backends.backend_svg")
-_AHEAD = {"train": _TREES + _PLOTS, "compare": _TREES + _PLOTS, "score": _TREES}
+_AHEAD = {"train": _TREES + _PLOTS, "compare": _PLOTS, "score": _TREES}
 
 
 @contextmanager

@@ -7,10 +7,12 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jtool import _cpu
-from jtool._cpu.products import NARROW, eigenspaces
+from jtool._cpu.products import eigenspaces
 from jtool.graphs import DenseGraphs, SharedAdjacency
 from jtool.nn.linear import uniform
 from jtool.nn.products import mix, project
+
+NARROW = 64  # outputs, up to which the neighbours' mean takes as long as its product
 
 
 class SageConv(nn.Module):
@@ -40,19 +42,17 @@ class SageConv(nn.Module):
         narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
         dtype = jnp.float32 if narrow else self.product_dtype
 
-        def mean() -> Array:
-            degree = graphs.weights.sum(-1, keepdims=True)
-            return mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-
         def plain() -> Array:
-            both, kernel = jnp.dstack([x, mean()]), jnp.vstack([root, neighbour])
+            degree = graphs.weights.sum(-1, keepdims=True)
+            mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
+            both, kernel = jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
             return bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
 
-        def apart() -> Array:  # the same; joining narrow rows takes longer than their product
-            own, others = (
-                project(*pair, dtype, graphs.node_mask) for pair in ((x, root), (mean(), neighbour))
+        def by_total() -> Array:  # the same where the neighbours are all nodes but the own one
+            share, total = neighbour / (x.shape[1] - 1), sum(jnp.unstack(x[:, :, None], axis=1))
+            return project(x, root - share, dtype) + (
+                project(total, share, dtype) + bias[None, None]
             )
-            return bias[None, None] + own + others
 
         def by_eigenspace() -> Array:  # the same, with half the products
             y = bias[None, None]
@@ -62,8 +62,10 @@ class SageConv(nn.Module):
 
         shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
         spaces = eigenspaces(shared.matrix, x) if shared else []
-        fast = by_eigenspace if spaces else apart if self.features <= NARROW else None
-        y = _cpu.choose(fast, plain) if fast else plain()
+        if graphs.is_complete and x.shape[1] > 1 and self.features <= NARROW:
+            y = by_total()
+        else:
+            y = _cpu.choose(by_eigenspace, plain) if spaces else plain()
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))
         return y

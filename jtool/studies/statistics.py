@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from scipy import stats
+from scipy.special import stdtrit
 
 from jtool.studies.kept import Result
 from jtool.studies.plan import Arm
@@ -109,4 +109,4 @@ def _with_case_if_any(frame: pl.DataFrame) -> pl.DataFrame:
 def _half_width(values: np.ndarray) -> float:
     if len(values) < 2:
         return np.nan
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values)))

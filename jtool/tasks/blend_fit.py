@@ -11,7 +11,7 @@ from jtool.tasks import experts, unlabeled, verdict
 from jtool.tasks.blend import Blend
 from jtool.tasks.blend_rows import Rows, training_rows
 from jtool.tasks.blend_tracker import Calibration, calibrated
-from jtool.tasks.estimates import with_networks
+from jtool.tasks.estimates import fold_trees, with_networks
 from jtool.tasks.examples import Target
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Setting, Watch
@@ -19,7 +19,6 @@ from jtool.tasks.supervised import Context
 from jtool.threads import in_background, side_by_side
 from jtool.tracking.belief import weighed
 
-_FOLD_TREES = 3  # a fold has this many times fewer trees, and one network
 _CLEARLY = 0.8  # of the error, which estimated labels must reach: some may be of unfinished tools
 
 
@@ -61,7 +60,7 @@ def _classical(
 ) -> list[Sequence[experts.Experts]]:
     """The estimators `[seed, subset]`, without their networks."""
     trees = setting.config.model.trees
-    counts = [trees, *[-(-trees // _FOLD_TREES)] * len(rows.folds)]
+    counts = [trees, *[fold_trees(trees)] * len(rows.folds)]
     fit = partial(experts.fit_experts, setting.config, rows.examples, rows.inputs)
     by_subset = side_by_side(fit, rows.subsets, [seeds] * len(counts), counts)
     return list(zip(*by_subset, strict=True))

@@ -11,7 +11,7 @@ from jtool.data.dataset import Dataset, FeatureTable
 from jtool.tasks.inference import predict_table
 from jtool.tasks.protocol import Task
 
-_PROBED_CUTS = 48
+_PROBED_CUTS, _MEDIAN_CUTS = 48, 4096
 
 
 def tool_changes(
@@ -60,7 +60,8 @@ def sensor_influence(
     """The RMS change of the predictions when a sensor is held at its median in `training`."""
     column = task.columns[1]
     probed = table.take(np.arange(0, len(table.cuts), -(-len(table.cuts) // _PROBED_CUTS)))
-    median = np.ma.median(np.ma.masked_invalid(training.values), axis=0).filled(np.nan)
+    some = training.values[:: -(-len(training.cuts) // _MEDIAN_CUTS)]
+    median = np.ma.median(np.ma.masked_invalid(some), axis=0).filled(np.nan)
 
     def predicted(values: np.ndarray) -> np.ndarray:
         return predict_table(task, model, dataset, replace(probed, values=values))[

@@ -35,6 +35,11 @@ def estimates(setting: Setting, estimator: Estimator, x: jax.Array, cuts: jax.Ar
     return estimate(estimator, x, cuts, by_members)
 
 
+def fold_trees(trees: int) -> int:
+    """A fold only shows how large the errors are, for which a third of the trees will do."""
+    return -(-trees // 3)
+
+
 def fit_estimators(
     job: Job,
     examples: Examples,
@@ -52,7 +57,8 @@ def fit_estimators(
         own, seen = examples.take(rows), examples.take(rows & examples.labelled)
         rule = fit_rule(seen.cuts, seen.y, seen.by_tool().values(), slope)
         if model.kind == "trees":
-            return Estimator(rule, trees=fit_trees(seen.x, seen.y[:, None], model.trees, seed))
+            count = model.trees if rows is subsets[0] else fold_trees(model.trees)
+            return Estimator(rule, trees=fit_trees(seen.x, seen.y[:, None], count, seed))
         if model.kind == "no-sensor" or not share:
             return Estimator(rule)
         ridge = fit_ridge(own.x, own.y[:, None], own.at_least[:, None], model.ridge_penalty)

@@ -21,13 +21,14 @@ from jtool.models.catalogue import build_encoder
 from jtool.models.classifier import SequenceClassifier
 from jtool.models.context import ContextRegressor
 from jtool.models.own import embed, encoder_code
+from jtool.nn.convolution import NARROW
 from jtool.programs import Effort
 from jtool.provenance import Code
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Watch, identity
 from jtool.training import loop
 from jtool.training.batches import Rows, in_batches, shuffled
-from jtool.training.runs import groups, of_runs
+from jtool.training.runs import of_runs, on_threads
 from jtool.training.starts import transfer
 from jtool.training.steps import Variables, adam
 from jtool.training.trainer import Objective, Optimizer, Recipe
@@ -36,6 +37,7 @@ from jtool.training.trainer import Objective, Optimizer, Recipe
 _LARGE = 1_000_000
 _BRIEF = 2e10  # squared width × rows seen: some seconds of training on two cores
 _MOST_AT_ONCE = 32  # trainings; Python has no time for more
+_MANY_SEEDS = 5  # from which vmapping the narrow networks of each saves more than it compiles
 VIEWS = 3  # of each feature, for the network of a blend
 
 
@@ -117,7 +119,8 @@ def train(
     options |= {"name": name, "checkpoint": job.checkpoint(name.lower())}
     config = job.spec.config
     effort: Effort = "some" if _is_brief(config, len(job.table.cuts)) else "full"
-    recipe = Recipe(objective, _adam(settings.weight_decay), effort, identity(config, objective))
+    optimizer, together = _adam(settings.weight_decay), _together(config, seeds)
+    recipe = Recipe(objective, optimizer, effort, identity(config, objective), together)
     return loop.train(recipe, blocks, schedule, seeds, **options)
 
 
@@ -127,10 +130,17 @@ def trainings_at_once(config: Config, seeds: int = 1) -> int:
     One more than their runs need, since each also has Python's work to do. An accelerator takes
     one at a time, and so do models of raw windows, whose samples may fill the memory.
     """
-    cores, runs = usable_cores(), seeds * config.model.members
-    if cores == 1 or len(groups(2)) == 1 or config.state.input == "windows":
+    cores, runs = usable_cores(), seeds * (config.model.members if seeds < _MANY_SEEDS else 1)
+    if cores == 1 or not on_threads() or config.state.input == "windows":
         return 1
     return min(-(-cores // runs) + 1, _MOST_AT_ONCE)
+
+
+def _together(config: Config, runs: Sequence[Sequence[int]]) -> int:
+    """How many runs share a thread: in a long study of narrow networks, those of one seed."""
+    seeds = len({seed for seed, *_ in runs})
+    pays = seeds >= _MANY_SEEDS and config.task != "state" and int(config.model.width) <= NARROW
+    return len(runs) // seeds if pays else 1
 
 
 def _is_brief(config: Config, rows: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-# Arrays with an entry for each row of a batch. Under "mask", if present: the rows that are not padding.
+# Arrays with an entry for each row of a batch. Under "mask", if present: those that are no padding.
 Rows = Mapping[str, Any]
 
 

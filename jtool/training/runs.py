@@ -20,11 +20,15 @@ def run_keys(seeds: Sequence[Sequence[int]]) -> np.ndarray:
     return np.array([np.random.SeedSequence(seed).generate_state(2) for seed in seeds])
 
 
-def groups(runs: int) -> list[slice]:
-    """The runs that are trained together in one call of a program."""
-    if runs_here() and jax.local_device_count() == 1:
-        return [slice(run, run + 1) for run in range(runs)]
-    return [slice(0, runs)]
+def on_threads() -> bool:
+    """Whether the runs are spread over threads, and not along an axis on the devices."""
+    return runs_here() and jax.local_device_count() == 1
+
+
+def groups(runs: int, together: int = 1) -> list[slice]:
+    """The runs of each call of a program. A thread takes `together`, which must divide them."""
+    size = together if on_threads() else runs
+    return [slice(first, first + size) for first in range(0, runs, size)]
 
 
 def of_runs(tree: Any, runs: Any) -> Any:

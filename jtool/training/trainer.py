@@ -42,19 +42,20 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Recipe:
-    """All of a training that its programs depend on. See `Program` for the last two."""
+    """What the programs of a training depend on. See `Program` for `effort` and `identity`."""
 
     objective: Objective
     optimizer: Optimizer
     effort: Effort = "full"
     identity: str | None = None
+    together: int = 1  # runs that share a thread on a CPU, as one vmapped axis
 
 
 class Trainer:
     """Trains a run for each of `seeds`. States come as a list, with one for each group of runs."""
 
     def __init__(self, recipe: Recipe, seeds: Sequence[Sequence[int]]) -> None:
-        self.groups = runs.groups(len(seeds))
+        self.groups = runs.groups(len(seeds), recipe.together)
         self._recipe, self._keys = recipe, runs.run_keys(seeds)
         self._programs: dict[Any, Future[Compiled]] = {}
         self.seconds = 0.0  # that the runs have spent on their threads, if each has one

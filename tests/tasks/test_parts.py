@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from jtool.data.labels import STATES
-from jtool.estimators import ridge, scaling, svm, trees
+from jtool.estimators import forest, ridge, scaling, svm, trees
 from jtool.tasks import metrics
 
 RNG = np.random.default_rng(0)
@@ -82,3 +82,20 @@ def test_the_svm_as_arrays_is_scikit_learns():
     expected = SVC().fit(flat(X), classes).decision_function(flat(NEW))
     np.testing.assert_allclose(found[:, 1], expected, atol=1e-4)
     assert (found.argmax(1) < 2).all()
+
+
+def test_both_ways_through_the_trees_end_in_the_same_leaves():
+    steep = 4.0 ** np.arange(len(X))[:, None].clip(0, 15)  # one outlier after another: deep trees
+    for leaves in (2, 5, 16):
+        grown = jax.device_put(trees.fit_trees(X, steep, 5, 0, leaves))
+        x = np.concatenate([X, NEW]).reshape(len(X) + len(NEW), -1).astype(np.float32)
+        found = [jax.jit(way)(grown, x) for way in (trees._by_doubling, trees._by_descending)]
+        np.testing.assert_array_equal(*found)
+
+
+def test_trees_that_each_see_some_of_the_rows_learn_from_all(monkeypatch):
+    monkeypatch.setattr(forest, "MOST_ROWS", 50)
+    x = np.linspace(0, 1, 1000)[:, None]
+    grown = trees.fit_trees(x, x, 20, 0)
+    assert np.count_nonzero(grown.value, axis=1).max() < 100
+    np.testing.assert_allclose(jax.jit(trees.apply_trees)(grown, x), x, atol=0.04)

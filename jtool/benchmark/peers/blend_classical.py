@@ -46,16 +46,21 @@ def ridges(config: Config, split: Split) -> list[list[Fitted]]:
     ]
 
 
+def _count(config: Config, fold: int) -> int:
+    """A fold has a third as many trees."""
+    return -(-config["model"]["trees"] // (3 if fold else 1))
+
+
 def forests(config: Config, split: Split, seed: int) -> list[Fitted]:
-    """One for each subset. A fold has a third as many trees."""
-    count, x = config["model"]["trees"], _changes(split)
+    """One for each subset."""
+    x = _changes(split)
     return [
         trees(
             x,
             split.share_left,
             split.rows(tools),
             asked,
-            n_estimators=-(-count // 3) if fold else count,
+            n_estimators=_count(config, fold),
             max_leaf_nodes=128,
             random_state=seed,
         )
@@ -66,12 +71,12 @@ def forests(config: Config, split: Split, seed: int) -> list[Fitted]:
 def baseline(config: Config, split: Split, kind: str) -> list[np.ndarray]:
     """Each subset's predictions from one cut alone. The folds' are for its interval."""
     model, found = config["model"], []
-    for tools, asked in split.subsets():
+    for fold, (tools, asked) in enumerate(split.subsets()):
         task = split.x, split.left, np.concatenate([split.tools[t] for t in tools]), asked
         if kind == "ridge":
             values = ridge(*task, model["ridge_penalty"]).values
         elif kind == "trees":
-            size = {"n_estimators": model["trees"], "max_leaf_nodes": 1024, "random_state": 0}
+            size = {"n_estimators": _count(config, fold), "max_leaf_nodes": 1024, "random_state": 0}
             values = trees(*task, **size).values
         else:
             values = split.lives[tools].mean() - split.cuts[asked]
