@@ -49,7 +49,8 @@ class SageConv(nn.Module):
             return bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
 
         def by_total() -> Array:  # the same where the neighbours are all nodes but the own one
-            share, total = neighbour / (x.shape[1] - 1), sum(jnp.unstack(x[:, :, None], axis=1))
+            first, *others = jnp.unstack(x[:, :, None], axis=1)
+            share, total = neighbour / len(others), sum(others, first)
             return project(x, root - share, dtype) + (
                 project(total, share, dtype) + bias[None, None]
             )

@@ -16,7 +16,7 @@ from jtool import provenance
 from jtool.report import markup
 from jtool.studies import cost, plan, statistics
 from jtool.tasks.experiment import Experiment
-from jtool.training import loop
+from jtool.training import trainer
 from tests.processes import finish, free_address
 from tests.toy import PLAIN, as_options, write_toy
 
@@ -49,7 +49,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def done(study, toy):
-    with mock.patch.object(loop, "make_step", wraps=loop.make_step) as traced:
+    with mock.patch.object(trainer, "make_step", wraps=trainer.make_step) as traced:
         comparison = jtool.compare(study, toy, out=study.with_name("out"), **SIZE)
     assert traced.call_count == 1  # for all seeds and folds
     return comparison

@@ -76,7 +76,11 @@ def baseline(config: Config, split: Split, kind: str) -> list[np.ndarray]:
         if kind == "ridge":
             values = ridge(*task, model["ridge_penalty"]).values
         elif kind == "trees":
-            size = {"n_estimators": _count(config, fold), "max_leaf_nodes": 1024, "random_state": 0}
+            size: dict[str, Any] = {
+                "n_estimators": _count(config, fold),
+                "max_leaf_nodes": 1024,
+                "random_state": 0,
+            }
             values = trees(*task, **size).values
         else:
             values = split.lives[tools].mean() - split.cuts[asked]
