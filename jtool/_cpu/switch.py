@@ -14,11 +14,6 @@ T = TypeVar("T")
 SCOPE = "cpu_trick"  # in the names of a trick's operations, as a profile or an export shows them
 
 
-def enabled() -> bool:
-    """Whether tricks are used: on a CPU, unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
-    return os.environ.get("JTOOL_CPU_TRICKS") != "0" and jax.default_backend() == "cpu"
-
-
 def allowed() -> bool:
     """Whether a CPU's program may hold tricks: unless `JTOOL_CPU_TRICKS` is 0 when JAX traces."""
     return os.environ.get("JTOOL_CPU_TRICKS") != "0"
