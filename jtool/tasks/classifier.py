@@ -18,12 +18,13 @@ from jtool.sampling import SAMPLERS, Oversampler
 from jtool.tasks import networks
 from jtool.tasks.job import Job, Trained
 from jtool.tasks.protocol import Watch
+from jtool.tasks.residence import resident
 from jtool.tasks.sequences import Encoding, Sequences, encoded
-from jtool.training.batches import Rows, generators, to_bucket
+from jtool.training.batches import Rows, generators
 from jtool.training.steps import Batch, Variables
 
-RESIDENT_BYTES = 2**28  # more samples than this are streamed from their memory map
 _GRAPH_SAMPLES = 256  # what thresholds and the report's graphs are taken from
+_LAYERS_HELD = 32  # a step's working memory, in a layer's outputs and kernels
 
 
 class Classifier(NamedTuple):
@@ -98,9 +99,7 @@ def train_classifiers(
     )
     fitted: Any = {"encoding": sequences.encoding, "thresholds": jax.device_get(thresholds)}
     shared = jax.device_put(fitted | {"gains": networks.gain_directions(sequences.summary)})
-    resident = None
-    if samples.nbytes <= RESIDENT_BYTES:
-        resident = shared | {"samples": jax.device_put(to_bucket(samples[np.arange(len(samples))]))}
+    kept = resident(samples, len(seeds) * members, _working_bytes(config, inputs.shape))
 
     balanced, reports = zip(*(_balanced(sequences, seed) for seed in seeds), strict=True)
     run_rows = [rows for rows in balanced for _ in range(members)]
@@ -112,7 +111,10 @@ def train_classifiers(
         orders = networks.epoch_order(config.train, every, rngs)
         runs = [_drawn(sequences, *run) for run in zip(run_rows, orders, rngs, strict=True)]
         for block in networks.batched(config, runs):
-            yield from [(resident, block)] if resident else _streamed(shared, samples, block)
+            if kept is None:
+                yield from _streamed(shared, samples, block)
+            else:
+                yield shared | {"samples": kept}, block
 
     def models(variables: Variables) -> list[Trained]:
         own = np.arange(len(run_seeds)).reshape(-1, members)
@@ -175,6 +177,13 @@ def _drawn(sequences: Sequences, rows: Rows, order: np.ndarray, rng: np.random.G
     drawn = {name: column[order] for name, column in rows.items()}
     limit = np.where(drawn["class"] == youngest, history[order], like_youngest)
     return drawn | {"history": np.minimum(history[order], limit)}
+
+
+def _working_bytes(config: Config, shape: tuple[int, ...]) -> int:
+    """A generous estimate for one run on inputs `[sample, step, sensor, value]`."""
+    _, steps, sensors, values = shape
+    width = max(int(config.model.width), values)
+    return _LAYERS_HELD * 4 * width * (config.train.batch * steps * sensors + width)
 
 
 def _streamed(shared: Any, samples: Any, block: Rows) -> Iterator[tuple[Any, Rows]]:

@@ -12,7 +12,7 @@ from jtool.data.windows import Samples, Sections
 from jtool.errors import JtoolError
 from jtool.estimators.votes import cast_votes, fit_votes
 from jtool.features.framing import entire, steady
-from jtool.tasks import classifier
+from jtool.tasks import classifier, residence
 from jtool.tasks.experiment import prepare
 from jtool.tasks.inference import score
 from jtool.tasks.sequences import Sequences, build_sequences, encoded, recent_rows
@@ -127,7 +127,7 @@ def test_raw_windows_give_the_same_model_streamed_as_resident(monkeypatch):
     config = load_config("state-paper", settings | {"train.batch": 4, "state.oversampler": "smote"})
     experiment = prepare(config, simulated_dataset(cuts=4, samples=400), [])
     (resident,) = experiment.fit([0])
-    monkeypatch.setattr(classifier, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(residence, "HOST_BYTES", 0)
     (streamed,) = experiment.fit([0])
     assert (resident.spec.config.model.width, resident.spec.config.model.hidden) == (16, 8)
     first, second = (experiment.predict(m).select("^p_.*$") for m in (resident, streamed))
