@@ -1,9 +1,11 @@
 """Sharing work among the n processes of a `jax.distributed` job: each takes every n-th piece."""
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import jax
@@ -27,8 +29,9 @@ def join(coordinator: str | None = None, process: str | None = None) -> None:
         if not found or int(found[1]) >= int(found[2]):
             raise JtoolError(f"--process takes I/N with I from 0 to N - 1, not {process!r}")
         number, count = int(found[1]), int(found[2])
+    method = _detection(is_given=process is not None)
     try:
-        jax.distributed.initialize(coordinator, count, number)
+        jax.distributed.initialize(coordinator, count, number, cluster_detection_method=method)
     except ValueError:
         raise JtoolError(
             "--distributed found no SLURM or MPI job; start it with srun or mpirun, "
@@ -36,6 +39,24 @@ def join(coordinator: str | None = None, process: str | None = None) -> None:
         ) from None
     # Connecting times out sooner than later exchanges do, so connect before any long work starts.
     meet("joined")
+
+
+def _detection(*, is_given: bool) -> str | None:
+    """How JAX is to find the job. Unasked, it knows `srun`, and `mpirun` up to Open MPI 4.
+
+    It would miss any other `mpirun`, or take the SLURM step that started it for the job.
+    """
+    is_mpirun = "OMPI_COMM_WORLD_RANK" in os.environ or "MPI_LOCALRANKID" in os.environ
+    if not is_mpirun or "OMPI_MCA_orte_hnp_uri" in os.environ:
+        return None
+    if find_spec("mpi4py"):
+        return "mpi4py"
+    if is_given:
+        return "deactivate"
+    raise JtoolError(
+        "--distributed needs mpi4py under this mpirun; install it, "
+        "or give --coordinator HOST:PORT and --process I/N"
+    )
 
 
 def is_first() -> bool:
