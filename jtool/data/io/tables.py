@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,15 @@ from jtool.data.io.columns.roles import Role, role_by_name
 from jtool.data.io.formats import SUFFIXES, suffix
 from jtool.data.io.formats.parquet import scan
 from jtool.data.io.limits import check_sensors, check_size
+from jtool.data.io.text.cells import unescaped
 from jtool.data.io.text.delimited import Columns, Sheet
-from jtool.data.names import escape_formula, find_name, named, natural_key, unescape_formula, words
+from jtool.data.names import escape_formula, find_name, named, natural_key, words
 from jtool.data.quality.omissions import LeftOut
 from jtool.data.sensors import Wishes, parse_choices, unchanged
 from jtool.errors import JtoolError
 from jtool.paths import writing
+
+_PIECE_VALUES = 1 << 19
 
 
 def table_suffix(path: Path) -> str:
@@ -97,15 +101,18 @@ def table_in(
     sensors, features = tuple(chosen.values()), tuple(dict.fromkeys(f for _, f in places))
     columns = {tool: pl.String, cut: pl.Int64} | dict.fromkeys(places.values(), pl.Float32)
     frame = source.read(columns) if isinstance(source, Sheet) else _cast(source, columns)
-    tools = [unescape_formula(name) if isinstance(source, Sheet) else name for name in frame[:, 0]]
+    tools = (unescaped(frame[:, 0]) if isinstance(source, Sheet) else frame[:, 0]).to_list()
     check_size(len(frame) * len(sensors) * len(features))
-    values = np.full((len(frame), len(sensors), len(features)), np.nan, np.float32)
-    slots = {feature: i for i, feature in enumerate(features)}
-    grid = [sensors.index(s) for s, _ in places], [slots[f] for _, f in places]
-    values[:, *grid] = frame[:, 2:].to_numpy()
+    found_in = dict(zip(places, frame.get_columns()[2:], strict=True))
+    lacking = pl.Series(dtype=pl.Float32).extend_constant(None, len(frame))
+    grid = [found_in.get(pair, lacking) for pair in product(sensors, features)]
+    values = _by_rows(pl.DataFrame({str(i): column for i, column in enumerate(grid)}))
+    values = values.reshape(len(frame), len(sensors), len(features))
     if len(tools) > 1 and tools[-1].lower() in ("total", "sum") and tools[-1] != tools[-2]:
         raise JtoolError(f"the last row, {tools[-1]!r}, is no tool's cut; remove it")
-    table = FeatureTable(np.array(tools), frame[:, 1].to_numpy(), values, sensors, features)
+    table = FeatureTable(
+        np.array(tools), frame[:, 1].to_numpy(writable=True), values, sensors, features
+    )
     return _in_order(table), reading, left_out
 
 
@@ -115,6 +122,14 @@ def as_text(frame: pl.DataFrame) -> pl.DataFrame:
         column.replace({name: escape_formula(name) for name in column.drop_nulls().unique()})
         for column in names
     ).rename(escape_formula)
+
+
+def _by_rows(frame: pl.DataFrame) -> np.ndarray:
+    """`[row, column]` of float32 columns, transposed in pieces that stay in the cache."""
+    values, step = np.empty(frame.shape, np.float32), max(_PIECE_VALUES // frame.width, 1024)
+    for first in range(0, len(frame), step):
+        values[first : first + step] = frame.slice(first, step).to_numpy()
+    return values
 
 
 def _cast(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
@@ -165,7 +180,8 @@ def _choose(found: list[str], wishes: Wishes) -> tuple[Sensor, ...]:
 def _in_order(table: FeatureTable) -> FeatureTable:
     names, tool = np.unique(table.tools, return_inverse=True)
     rank = np.argsort(sorted(range(len(names)), key=lambda i: natural_key(names[i])))
-    table = table.take(np.lexsort((table.cuts, rank[tool])))
+    order = np.lexsort((table.cuts, rank[tool]))
+    table = table if (np.diff(order) > 0).all() else table.take(order)
     repeats = (table.tools[1:] == table.tools[:-1]) & (table.cuts[1:] == table.cuts[:-1])
     if repeats.any():
         row = repeats.argmax()

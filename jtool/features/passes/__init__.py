@@ -5,6 +5,7 @@ decide where it starts and stops (`edges`), so a later pass does not move an ear
 """
 
 from bisect import bisect_left
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from jtool.features.passes.blocks import Overview
 from jtool.features.passes.count import Count, count_passes
 from jtool.features.passes.edges import exact_edges
+from jtool.threads import side_by_side
 
 __all__ = ["PassFinder", "find_passes"]
 
@@ -62,13 +64,14 @@ class PassFinder:
             self.count = count_passes(self._overview.of(values), self._rate, self._pause)
             rough = self.count.passes.clip(max=samples)
             limits = np.column_stack([np.r_[0, rough[:-1, 1]], np.r_[rough[1:, 0], samples]])
-            edges = [self._edges(values, *pair) for pair in zip(rough, limits, strict=False)]
+            edges = side_by_side(partial(self._edges, values), rough, limits[: len(rough)])
         if edges:
             start, stop = edges[-1]
             is_over = samples - stop >= max(2 * _MARGIN * (stop - start), self._pause)
             self._settled = edges if is_over else edges[:-1]
         return _with_margins(edges, samples)[: len(self._settled) if growing else None]
 
+    @np.errstate(all="ignore")
     def _edges(self, values: Any, rough: np.ndarray, limits: np.ndarray) -> tuple[int, int]:
         """The edges that an earlier call found for this pass, or else new ones."""
         slack = _MARGIN * (rough[1] - rough[0])

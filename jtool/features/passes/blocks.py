@@ -1,8 +1,11 @@
 """A recording summed up as the level and the vibration of each sensor in blocks of samples."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from jtool.threads import side_by_side
 
 _PIECE = 1 << 20  # values that are read at a time
 _MOST = 1 << 18  # blocks in an overview
@@ -16,15 +19,18 @@ class Blocks(NamedTuple):
     size: int  # samples in a block
 
     @classmethod
-    def of(cls, values: Any, start: int, stop: int, size: int) -> "Blocks":
-        """The whole blocks in `values[:, start:stop]`."""
+    def of(cls, values: Any, start: int, stop: int, size: int, apply: Callable = map) -> "Blocks":
+        """The whole blocks in `values[:, start:stop]`. `apply` maps over its pieces."""
         sensors = values.shape[0]
         stop -= (stop - start) % size
         step = max(_PIECE // (sensors * size), 1) * size
-        parts = [np.empty((2, sensors, 0))]
-        for first in range(start, stop, step):
+
+        @np.errstate(all="ignore")
+        def of_piece(first: int) -> np.ndarray:
             piece = np.array(values[:, first : min(first + step, stop)], np.float64, order="C")
-            parts.append(_moments(piece.reshape(sensors, -1, size)))
+            return _moments(piece.reshape(sensors, -1, size))
+
+        parts = [np.empty((2, sensors, 0)), *apply(of_piece, range(start, stop, step))]
         mean, variance = np.concatenate(parts, axis=2)
         return cls(mean, np.sqrt(variance), size)
 
@@ -49,7 +55,8 @@ class Overview:
         known = self._blocks or Blocks.of(values, 0, 0, self._shortest)
         while values.shape[1] > _MOST * known.size:
             known = known.merged(2)
-        new = Blocks.of(values, known.mean.shape[1] * known.size, values.shape[1], known.size)
+        done = known.mean.shape[1] * known.size
+        new = Blocks.of(values, done, values.shape[1], known.size, side_by_side)
         mean, spread = np.hstack([known.mean, new.mean]), np.hstack([known.spread, new.spread])
         self._blocks = Blocks(mean, spread, known.size)
         return self._blocks

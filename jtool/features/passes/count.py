@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from jtool.features.passes.activity import log_activity
 from jtool.features.passes.blocks import Blocks
+from jtool.threads import side_by_side
 
 _STEP = 0.05  # between thresholds, in the logarithm of the activity
 _NARROWEST = 0.3  # range of thresholds that a count must hold for
@@ -55,10 +56,16 @@ def count_passes(blocks: Blocks, rate: float | None, shortest_pause: float) -> C
 
 
 def _likeliest(blocks: Blocks, rate: float | None, shortest_pause: float) -> Count:
-    readings: list[Count] = []
+    scales = []
     while blocks.mean.shape[1] >= 2 * _PASS_BLOCKS:
-        readings += _readings(blocks, shortest_pause)
+        scales.append(blocks)
         blocks = blocks.merged(2)
+
+    @np.errstate(all="ignore")
+    def at_scale(blocks: Blocks) -> list[Count]:
+        return list(_readings(blocks, shortest_pause))
+
+    readings = [reading for found in side_by_side(at_scale, scales) for reading in found]
     readings = [
         r for r in readings if not (_are_teeth(r, readings, rate) or _are_dips(r, readings))
     ]

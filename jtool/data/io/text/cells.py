@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from jtool.data.io.text.dialect import MISSING
+from jtool.data.names import unescape_formula
 from jtool.errors import JtoolError
 
 
@@ -43,6 +44,12 @@ def convert(cells: pl.Series, kind: type[pl.DataType], comma: bool) -> tuple[pl.
         return values, values.is_null()
     values = text.cast(kind, strict=False)
     return values, values.is_null() & ~cells.str.to_lowercase().is_in(MISSING)
+
+
+def unescaped(names: pl.Series) -> pl.Series:
+    """`unescape_formula` for a column in which few names recur."""
+    changed = {name: bare for name in names.unique() if (bare := unescape_formula(name)) != name}
+    return names.replace(changed) if changed else names
 
 
 def _complaint(cell: str, kind: type[pl.DataType], comma: bool) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 from jtool.data.dataset import Wear
 from jtool.data.io.description import Description
 from jtool.data.io.limits import MAX_WEAR_VALUES
+from jtool.data.io.text.cells import unescaped
 from jtool.data.io.text.delimited import Sheet
 from jtool.data.io.text.dialect import Dialect, is_note_column
 from jtool.data.io.text.keyed import key_column, sheets_in, with_whole_header
@@ -91,9 +92,7 @@ def _read_sheet(sheet: Sheet, owner: str, description: Description) -> WearTable
     frame = sheet.read(keys | dict.fromkeys(edges, pl.Float64))
     mm = frame[:, len(keys) :].to_numpy() / units
     cuts = np.arange(1, len(mm) + 1) if cut is None else frame[str(cut)].to_numpy()
-    rows: dict[str, list[int]] = {}
-    for row, name in enumerate([owner] * len(mm) if tool is None else frame[str(tool)]):
-        rows.setdefault(unescape_formula(name), []).append(row)
+    rows = _rows_by_name(pl.Series([owner] * len(mm)) if tool is None else frame[str(tool)])
     measured = {name: np.compress(~np.isnan(mm[own]).all(1), own) for name, own in rows.items()}
     if in_minutes:
         for name, own in measured.items():
@@ -113,6 +112,14 @@ def _read_sheet(sheet: Sheet, owner: str, description: Description) -> WearTable
         tuple(LeftOut(names[i], "columns of the wear files that are not the wear") for i in others),
         in_minutes,
     )
+
+
+def _rows_by_name(tools: pl.Series) -> dict[str, np.ndarray]:
+    """Each tool's rows, with the tools in the order in which they first appear."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(unescaped(tools).to_list()):
+        rows.setdefault(name, []).append(row)
+    return {name: np.array(own) for name, own in rows.items()}
 
 
 def _key_columns(
