@@ -9,55 +9,71 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jtool._cpu.lanes import SMALL, Keep, cores, fill_blocks, map_blocks
+from jtool._cpu.lanes import SMALL, Keep, Part, cores, fill_blocks, map_blocks
+from jtool._cpu.spectra import ROWS, Chirp, Split, Whole, transform_for
+from jtool._cpu.switch import unfused
 
 T = TypeVar("T")
+Terms = Callable[[Array, Any], Sequence[Array]]  # values and their column numbers → summands
 
 _BLOCK = 2**17  # samples on a core at a time, so that no pass but the first leaves the cache
-_FFT_ROWS = 4  # the FFT fills its vector registers with four rows
+_MOST_ROWS = 512  # in a block, since each short row has as many sums as a long one
+# Lanes of longer signals need fresh pages from the system in each call, which few rows don't repay.
+_ROOMY = 3 * 2**17
 _FFT_IS_SHARED = jax.__version_info__ >= (0, 12)  # among the cores, each of which needs its rows
+_FEW = 2**13  # samples, for which the plain form is as fast
 _STRIPS = 8
+_NARROWEST = 32  # columns in a strip; fewer do not fill the vector registers
+_CONSTANT = 2**15  # so many columns' numbers are constants, which spares a kernel for each strip
 _STACKED = 8  # XLA compiles a stack of up to so many parts as one kernel, and else one for each
 
 
-def moments_by_blocks(moments: Callable[..., T], rows: Array) -> T:
-    """`moments(rows)`, which takes a `transform` and `sums`. Few samples need no blocks."""
+def moments_by_blocks(moments: Callable[..., T], rows: Array, part: Part | None = None) -> T:
+    """`moments` of the rows or of a part of them. It takes its transform and sums as keywords."""
+    if rows.size < _FEW and not part:
+        return moments(rows)
+    dft, blocks = _plan(rows, part)
 
     def of_block(block: Array, keep: Keep) -> T:
-        return moments(block, transform=partial(_transform, keep), sums=partial(strip_sums, keep))
+        return moments(block, **_steps(dft, keep))
 
-    return moments(rows) if rows.size < SMALL else map_blocks(of_block, rows, **_blocks(rows))
+    if (
+        rows.size < SMALL and not part
+    ):  # in a branch, XLA does not share the operations out, at a loss
+        return unfused(jax.jit(lambda: map_blocks(of_block, rows, **blocks)))
+    return map_blocks(of_block, rows, part=part, **blocks)
 
 
 def gradient_by_blocks(
     gradient: Callable[..., Array], rows: Array, found: Array, by: Array
 ) -> Array:
     """`gradient(rows, found, by)`, which takes its transforms and reductions as keywords."""
+    dft, blocks = _plan(rows, passes=2)
 
-    def of_block(block: tuple[Array, Array], keep: Keep) -> Array:
-        return gradient(
-            block[0],
-            *jnp.split(block[1].T, 2),
-            transform=partial(_transform, keep),
-            inverse=lambda dft: keep(jnp.fft.irfft(keep(dft), rows.shape[1])),
-            sums=partial(strip_sums, keep),
-            first_at=partial(_first_at, keep),
-        ).astype(rows.dtype)
+    def of_block(block: Array, numbers: Array, keep: Keep) -> Array:
+        steps = {"adjoint": partial(dft.adjoint, keep), "first_at": partial(_first_at, keep)}
+        found, by = jnp.split(keep(numbers), 2)
+        return gradient(block, found, by, **steps, **_steps(dft, keep)).astype(rows.dtype)
 
-    return fill_blocks(of_block, (rows, jnp.vstack([found, by]).T), **_blocks(rows))
+    return fill_blocks(of_block, rows, jnp.vstack([found, by]), **blocks)
 
 
-def _blocks(rows: Array) -> dict[str, Any]:
-    count, samples = rows.shape
-    group = _FFT_ROWS if count > _FFT_ROWS else 1
-    most = _BLOCK // samples
-    if alone := _FFT_IS_SHARED and group > 1 and most < group * cores():
+def _plan(rows: Array, part: Part | None = None, passes: int = 1) -> tuple[Whole, dict[str, Any]]:
+    """The transform, and the options for blocks that suit it and so many `passes` through it."""
+    count, samples = part[1] if part else len(rows), rows.shape[1]
+    dft = transform_for(count, samples)
+    if isinstance(dft, Split | Chirp):
+        most, weight = (1, 1) if isinstance(dft, Split) else (_BLOCK // 4 // samples, 3)
+        return dft, {"most": most, "alone": count < 12 and passes * weight * samples > _ROOMY}
+    group, most = ROWS if count > ROWS else 1, min(_BLOCK // samples, _MOST_ROWS)
+    if alone := _FFT_IS_SHARED and not part and group > 1 and most < group * cores():
         group *= min(cores(), -(-count // group))
-    return {"most": most, "group": group, "alone": alone}
+    return dft, {"most": most, "group": group, "alone": alone}
 
 
-def _transform(keep: Keep, x: Array) -> Array:
-    return keep(jnp.fft.rfft(keep(x)))
+def _steps(dft: Whole, keep: Keep) -> dict[str, Any]:
+    transform, sums = partial(dft.forward, keep), partial(strip_sums, keep)
+    return {"transform": transform, "sums": sums, "order": (dft.distinct, dft.lines)}
 
 
 def _first_at(keep: Keep, x: Array, values: Sequence[Array]) -> Array:
@@ -71,40 +87,44 @@ def _first_at(keep: Keep, x: Array, values: Sequence[Array]) -> Array:
     return _by_strips(jnp.minimum, jnp.min, keep, places, x)
 
 
-def strip_sums(keep: Keep, terms: Callable[[Array, Array], Sequence[Array]], x: Array) -> Array:
+def strip_sums(keep: Keep, terms: Terms, x: Array, columns: np.ndarray | None = None) -> Array:
     """Each term's sum over the columns, which are first folded elementwise onto one narrow strip.
 
     XLA writes out every product that two reductions share, and does not vectorise a reduction with
     several results. Folded and stacked, the terms are one vectorised kernel and one short sum.
     """
-    return _by_strips(jnp.add, jnp.sum, keep, terms, x)
+    return _by_strips(jnp.add, jnp.sum, keep, terms, x, columns)
 
 
 def _by_strips(
-    join: Callable, join_along: Callable, keep: Keep, terms: Callable, x: Array
+    join: Callable,
+    join_along: Callable,
+    keep: Keep,
+    terms: Terms,
+    x: Array,
+    columns: np.ndarray | None = None,
 ) -> Array:
-    def strip(start: int, stop: int) -> Sequence[Array]:
-        return terms(
-            x[:, start:stop],
-            (np if stop - start <= 4096 else jnp).arange(start, stop, dtype=np.int32)[None],
-        )
+    length = keep(x).shape[1]
+    if columns is None and length <= _CONSTANT:
+        columns = np.arange(length, dtype=np.int32)[None]
 
-    width, spare = divmod(keep(x).shape[1], _STRIPS)
-    strips = [strip(i * width, (i + 1) * width) for i in range(_STRIPS)]
-    rest = [join_along(jnp.stack(strip(_STRIPS * width, x.shape[1])), -1)] if spare else []
-    if not width:
-        return rest[0]
+    def strip(start: int, stop: int) -> Sequence[Array]:
+        own = jnp.arange(stop - start)[None] + start if columns is None else columns[:, start:stop]
+        return terms(x[:, start:stop], own)
+
+    count = min(_STRIPS, max(length // _NARROWEST, 1))
+    width, spare = divmod(length, count)
+    strips = [strip(i * width, (i + 1) * width) for i in range(count)]
     folded = jnp.stack([reduce(join, parts) for parts in zip(*strips, strict=True)])
-    return reduce(join, rest, join_along(keep(folded), -1))
+    total = join_along(keep(folded) if width else folded, -1)
+    return join(total, join_along(jnp.stack(strip(count * width, length)), -1)) if spare else total
 
 
 def as_one_kernel(work: Callable[[list[Array]], list[Array]], stack: Array) -> Array:
     """`work` on a stack's parts, stacked. Sharing a quotient with other work would store it."""
     always = lax.optimization_barrier(True)
-    parts = work([jnp.where(always, part, 0) for part in stack])
-    return jnp.where(
-        always, in_groups(lambda *parts: jnp.where(always, jnp.stack(parts), 0))(*parts), 1
-    )
+    stacked = in_groups(lambda *parts: jnp.where(always, jnp.stack(parts), 0))
+    return unfused(jax.jit(lambda: stacked(*work(list(stack)))))
 
 
 def in_groups(stack: Callable[..., Array]) -> Callable[..., Array]:

@@ -17,7 +17,7 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from jtool._cpu.switch import allowed
+from jtool._cpu.switch import SCOPE, allowed
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +58,8 @@ def _primitive(
 
     def on_cpu(*arrays: Array, function: Rowwise) -> Array:
         if fast and not any(map(jax.export.is_symbolic_dim, arrays[0].shape)) and arrays[0].size:
-            return getattr(function, fast)(*arrays)
+            with jax.named_scope(SCOPE):
+                return getattr(function, fast)(*arrays)
         return plain(*arrays, function=function)
 
     def batched(arrays: Sequence[Array], axes: Sequence, function: Rowwise) -> tuple[Array, int]:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from jtool.features.moments import Moments, Sums, Transform, amplitudes
-from jtool.features.numerics import extremes, ratio, root
+from jtool.features.moments import Moments, Order, Sums, Transform, amplitudes, line_sums
+from jtool.features.numerics import extremes, ratio, root, typical
 
 
 def gradient(
@@ -20,21 +21,23 @@ def gradient(
     by: Moments,
     *,
     transform: Transform,
-    inverse: Transform,
     sums: Sums,
+    order: Order,
+    adjoint: Callable[[Array, Array], Array],
     first_at: Callable[[Array, Sequence[Array]], Array],
 ) -> Array:
     """A loss's gradient by `x`, from `m = moments(x)` and the loss's gradient `by` those moments.
 
-    `inverse` undoes `transform`, and `first_at(x, values)` finds each row's values in it.
+    `adjoint` is that of `transform` over the length, for real and imaginary parts.
+    `first_at(x, values)` finds each row's values in it.
     """
     m, by = jax.tree.map(lambda a: a[..., None], (m, by))
-    n, first, gain = x.shape[1], x[:, :1], 1 / m.unit
-    dft = transform(x - first)
-    by_mean, by_dft = _through_spectrum(dft, n, m, by, sums)
+    n, origin, gain = x.shape[1], typical(x), 1 / m.unit
+    dft = transform(x - origin)
+    by_mean, by_dft = _through_spectrum(dft, n, m, by, sums, order)
 
     (m2, m3, *_), (by_m2, by_m3, by_m4, by_abs, by_root) = m.signal, by.signal
-    z = (x - first) * gain - dft[:, :1].real / n * gain
+    z = (x - origin) * gain - dft[:, :1].real / n * gain
     central = z * (2 * by_m2 + z * (3 * by_m3 + z * (4 * by_m4))) - (
         3 * by_m3 * m2 + 4 * by_m4 * m3
     )
@@ -43,29 +46,31 @@ def gradient(
     top, bottom = first_at(x, extremes(x))[..., None]
     column = jnp.arange(n, dtype=top.dtype)[None]
     peaks = jnp.where(column == top, by.high, 0) + jnp.where(column == bottom, by.low, 0)
-    return smooth * (1 / n) + peaks + inverse(by_dft) * gain
+    return smooth * (1 / n) + peaks + adjoint(*by_dft) * gain
 
 
 def _through_spectrum(
-    dft: Array, n: int, m: Moments, by: Moments, sums: Sums
-) -> tuple[Array, Array]:
-    """The gradient by the mean, which is line 0, and the transform of that by `x / unit`."""
+    dft: Array, n: int, m: Moments, by: Moments, sums: Sums, order: Order
+) -> tuple[Array, list[Array]]:
+    """The gradient by the mean, which is line 0, and by both parts of the spectrum of x / unit."""
     k, gain, per_level = n // 2 + 1, 1 / m.unit, ratio(jnp.ones_like(m.level), m.level)
     (c2, c3, _, _, a2, a3, a4), (by_c2, by_c3, by_c4, by_half, by_a2, by_a3, by_a4) = (
         m.spectrum,
         by.spectrum,
     )
     scale = gain / n
-    lines, line_0 = amplitudes(dft[:, 1:], scale), jnp.abs(m.mean * gain)
+    lines, line_0 = amplitudes(dft[:, order[0]], scale), jnp.abs(m.mean * gain)
 
-    def distance(line: Array) -> Array:
+    def distance(line: Array | np.ndarray) -> Array:
         return line.astype(lines.dtype) * (1 / n) - m.centroid
 
     def drifts(s: Array, d: Array) -> tuple[Array, Array]:
         """The slopes of s d² and of s √|d| in d."""
-        return 2 * s * d, _signed(d, s * _root_slope(d))
+        return 2 * s * d, ratio(0.5 * s * root(jnp.abs(d)), d)
 
-    drift = sums(lambda s, column: drifts(s, distance(column + 1)), lines)[..., None]
+    drift = line_sums(sums, order, lambda s, column: drifts(s, distance(column + 1)), lines)[
+        ..., None
+    ]
     c2_drift, half_drift = (drift + jnp.stack(drifts(line_0, -m.centroid))) * (1 / k)
     by_centroid = by.centroid - by_c2 * c2_drift - 3 * by_c3 * c2 - 4 * by_c4 * c3
     by_centroid -= by_half * half_drift
@@ -79,15 +84,11 @@ def _through_spectrum(
         in_e = e * (2 * by_a2 + e * (3 * by_a3 + e * (4 * by_a4))) * per_level
         return (by_level + in_d + in_e + by_half * root(jnp.abs(d))) * (1 / k)
 
-    # The inverse transform counts each line twice, but for the one at half the sample rate.
-    line = jnp.arange(k)[None]
-    share = jnp.where(line == 0, 0, jnp.where(2 * line == n, 1, 0.5))
-    size = amplitudes(dft, scale)
-    weight, per_size = share * by_line(size, distance(line)), ratio(jnp.ones_like(size), size)
+    line, size = jnp.arange(k)[None] if order[1] is None else order[1], amplitudes(dft, scale)
+    weight = jnp.where(line == 0, 0, by_line(size, distance(line)))
+    per_size = ratio(jnp.ones_like(size), size)
     by_mean = _signed(m.mean, by_line(line_0, -m.centroid) * gain)
-    return by_mean, lax.complex(
-        *(weight * (part * scale * per_size) for part in (dft.real, dft.imag))
-    )
+    return by_mean, [weight * (part * scale * per_size) for part in (dft.real, dft.imag)]
 
 
 def _signed(x: Array, value: Array) -> Array:

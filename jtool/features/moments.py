@@ -8,13 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from jtool.features.numerics import extremes, ratio, root
+from jtool.features.numerics import extremes, ratio, root, typical
 
 Terms = Callable[[Array, Array], Sequence[Array]]  # values and their column numbers → summands
-Sums = Callable[[Terms, Array], Array]  # → each summand's sum over the columns, [term, row]
+Sums = Callable[..., Array]  # like `plain_sums`
 Transform = Callable[[Array], Array]  # rows → their real DFT
+# Where a DFT has the lines after line 0, and each column's line if they are not in order.
+Order = tuple[slice, np.ndarray | None]
+IN_ORDER: Order = (slice(1, None), None)
 
 
 class Moments(NamedTuple):
@@ -40,9 +44,16 @@ class Moments(NamedTuple):
 COUNT = 18
 
 
-def plain_sums(terms: Terms, x: Array) -> Array:
-    """Each term's sum over the columns."""
-    return jnp.stack([term.sum(1) for term in terms(x, _columns(x))])
+def plain_sums(terms: Terms, x: Array, columns: Any = None) -> Array:
+    """Each term's sum over the columns, `[term, row]`. `columns` may number them anew."""
+    numbers = _columns(x) if columns is None else columns
+    return jnp.stack([term.sum(1) for term in terms(x, numbers)])
+
+
+def line_sums(sums: Sums, order: Order, terms: Terms, lines: Array) -> Array:
+    """`sums` over the lines after line 0, where column 0 stands for line 1."""
+    place, numbers = order
+    return sums(terms, lines) if numbers is None else sums(terms, lines, numbers[:, place] - 1)
 
 
 def moments(
@@ -51,6 +62,7 @@ def moments(
     *,
     transform: Transform = jnp.fft.rfft,
     sums: Sums = plain_sums,
+    order: Order = IN_ORDER,
 ) -> Moments:
     """The moments of `x[:, :length]`, where later columns repeat the first.
 
@@ -62,22 +74,22 @@ def moments(
     def within(values: Array, column: Array, count: Array | int) -> Array:
         return values if length is None else jnp.where(column < count, values, 0)
 
-    first = x[:, :1]
+    origin = typical(x) if length is None else x[:, :1]
     high, low = extremes(x)
     unit = lax.stop_gradient(jnp.where(high > low, high - low, jnp.where(high == 0, 1, abs(high))))
     gain = (1 / unit)[:, None]
 
-    # Measured from the first sample, an offset drops out and a constant is exactly 0.
-    dft = transform(x - first)
+    # Measured from one of the samples, an offset drops out and a constant is exactly 0.
+    dft = transform(x - origin)
     shift = dft[:, :1].real / n
-    mean = first + shift
+    mean = origin + shift
 
     def signal_terms(x: Array, column: Array) -> Sequence[Array]:
-        z = within((x - first) * gain - shift * gain, column, samples)
+        z = within((x - origin) * gain - shift * gain, column, samples)
         size, square = within(jnp.abs(x), column, samples), z * z
         return square, square * z, square * square, size, root(size)
 
-    lines = amplitudes(dft[:, 1:], gain / n)
+    lines = amplitudes(dft[:, order[0]], gain / n)
     lines = within(lines, _columns(lines), samples // 2)
 
     def over_spectrum(terms: Callable[[Array, Array, Array], Sequence[Array]]) -> Array:
@@ -87,7 +99,7 @@ def moments(
             return terms(s, (column + 1).astype(x.dtype) * (1 / n), column)
 
         line_0 = with_frequency(jnp.abs(mean * gain), jnp.full((1, 1), -1))
-        return (sums(with_frequency, lines) + jnp.stack(line_0)[..., 0]) / k
+        return (line_sums(sums, order, with_frequency, lines) + jnp.stack(line_0)[..., 0]) / k
 
     level, moment = over_spectrum(lambda s, f, _: (s, s * f))
     centroid, per_level = ratio(moment, level), ratio(jnp.ones_like(level), level)[:, None]

@@ -31,6 +31,14 @@ def _root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Arr
     return value, tangents[0] * ratio(jnp.full_like(value, 0.5), value)
 
 
+def typical(x: Array) -> Array:
+    """The median of each row's first, middle and last value, `[row, 1]`, taken as a constant."""
+    first, middle, last = (x[:, i : i + 1] for i in (0, x.shape[1] // 2, x.shape[1] - 1))
+    return jax.lax.stop_gradient(
+        jnp.clip(middle, jnp.minimum(first, last), jnp.maximum(first, last))
+    )
+
+
 @jax.custom_jvp
 def extremes(x: Array) -> tuple[Array, Array]:
     """Each row's maximum and minimum."""

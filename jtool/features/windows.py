@@ -1,21 +1,23 @@
 """Features of signals of one length. Samples are the last axis, and features take its place."""
 
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from jtool._cpu.features import as_one_kernel, gradient_by_blocks, moments_by_blocks
 from jtool._cpu.rowwise import Rowwise
+from jtool._cpu.threads import in_parts, threads_for
 from jtool.features.formulas import describe, in_hertz
 from jtool.features.gradient import gradient
 from jtool.features.moments import COUNT, Moments, moments
 from jtool.features.names import NAMES
 
 
-@jax.jit
 def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
     """The 30 features of each signal, `[..., samples]` → `[..., 30]`, in the order of `NAMES`.
 
@@ -26,6 +28,13 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
     >>> extract(jnp.ones((7, 1024)), sample_rate=50_000).shape
     (7, 30)
     """
+    if (threads := threads_for(x, sample_rate)) > 1 and not jnp.ndim(sample_rate):
+        return _by_threads(jnp.asarray(x), np.asarray(sample_rate, np.float32), threads)
+    return _extract(x, sample_rate)
+
+
+@jax.jit
+def _extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
     x = jnp.asarray(x)
     if x.ndim == 0 or x.shape[-1] == 0:
         raise ValueError(f"signals need the shape [..., samples], with samples, not {x.shape}")
@@ -35,6 +44,18 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
         raise ValueError(f"sample_rate must be a scalar, not of shape {jnp.shape(sample_rate)}")
     features = _FEATURES(x.reshape(-1, x.shape[-1]))[: len(NAMES)].T
     return in_hertz(features, sample_rate).reshape(*x.shape[:-1], len(NAMES))
+
+
+def _by_threads(x: Array, sample_rate: np.ndarray, threads: int) -> Array:
+    found = in_parts(partial(_of_part, x, sample_rate), threads, x.size // x.shape[-1])
+    found = found.reshape(*x.shape[:-1], len(NAMES))
+    return jax.device_put(found, x.device if x.committed else None)
+
+
+@partial(jax.jit, static_argnames="size")
+def _of_part(x: Array, sample_rate: Array, first: Array, size: int) -> Array:
+    found = moments_by_blocks(moments, x.reshape(-1, x.shape[-1]), (first, size))
+    return in_hertz(describe(found, x.shape[-1]), sample_rate)
 
 
 def _plain(rows: Array) -> Array:

@@ -5,11 +5,12 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 from jtool.features import NAMES, extract
 from jtool.features.formulas import describe
 from jtool.features.moments import moments
-from tests.features.reference import signals
+from tests.features.reference import reference, signals
 
 features = partial(extract, sample_rate=1.0)
 
@@ -39,12 +40,13 @@ def test_each_feature_has_the_plain_gradient_also_with_ties_zeros_and_constants(
     assert_rows_close(found, expected, 1e-8)
 
 
-def test_float32_blocks_on_several_cores_keep_the_accuracy(monkeypatch):
+@pytest.mark.parametrize(("rows", "length"), [(18, 4001), (2, 33_000)])
+def test_float32_blocks_on_several_cores_keep_the_accuracy(monkeypatch, rows, length):
     monkeypatch.setattr("jtool._cpu.lanes.cores", lambda: 2)
     monkeypatch.setattr("jtool._cpu.features._BLOCK", 2**14)
-    x = np.concatenate([signals(4001, seed)[:6] for seed in range(3)])
+    x = np.concatenate([signals(length, seed)[:6] for seed in range(3)])[:rows]
     with jax.enable_x64():
-        cotangents = 1 / (1e-20 + np.abs(np.asarray(jax.jit(plain)(x.astype(float)))))
+        cotangents = 1 / (1e-20 + np.abs(reference(x, 1.0)))
         expected = pulled_back(plain, x.astype(float), cotangents)
         found = pulled_back(features, x, cotangents.astype(np.float32))
     assert found.dtype == np.float32

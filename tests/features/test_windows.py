@@ -29,8 +29,9 @@ def test_long_signals_match_whether_or_not_xla_shares_an_fft_out(monkeypatch, sh
     assert_close(features(x), reference(x, RATE))
 
 
-def test_a_wild_first_sample_costs_no_accuracy():
-    x = signals(250_000)[[1] * 7]
+@pytest.mark.parametrize("length", [10_007, 250_000])
+def test_a_wild_first_sample_costs_no_accuracy(length):
+    x = signals(length)[[1] * 7]
     x[:, 0] = [1, -1e3, 1e4, 1e6, 990, 1010, 1e-3]
     assert_close(features(x), reference(x, RATE))
 
