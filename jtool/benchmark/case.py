@@ -34,7 +34,7 @@ class Case:
     jtool: Builder
     peers: Mapping[str, Builder]  # variants such as "pyg/eager" report their fastest as "pyg"
     floor: Builder | None = None
-    targets: Mapping[str, float] = field(default_factory=dict)  # peer (or "floor") → speed-up
+    targets: Mapping[str, float] = field(default_factory=dict)  # peer → speed-up
     # Both relative and absolute. Results that are dictionaries can have one for each key.
     tolerance: float | Mapping[str, float] = 1e-4
     outliers: float = 0  # the share of a result's values that may be beyond the tolerance

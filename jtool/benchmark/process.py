@@ -21,7 +21,7 @@ from jtool.benchmark.case import Case, Side
 from jtool.benchmark.device import uses_tf32
 from jtool.errors import JtoolError
 
-POLL_S = 0.05
+POLL_S = 0.2  # each look takes a little of the cores that are being timed
 
 
 def cache_variables(folder: Path) -> dict[str, str]:

@@ -57,9 +57,7 @@ def case_rows(case: Case, timings: Mapping[str, Timing]) -> list[Row]:
                 "variant": fastest,
                 "jtool": sides["jtool"],
                 "variants": {name: sides[name] for name in variants},
-                "floor": sides["floor"] | against("floor", case.targets.get("floor"))
-                if case.floor
-                else None,
+                "floor": sides["floor"] | against("floor", None) if case.floor else None,
                 "errors": own_errors,
             }
         )

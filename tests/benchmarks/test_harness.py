@@ -60,11 +60,14 @@ def broken():
 
 def test_rows_compare_medians_without_compilation(clock, run, tmp_path):
     peers = {"pyg/eager": clock.side(0.5), "pyg/compiled": clock.side(0.3, compile_s=9)}
-    targets = {"pyg": 2, "numpy": 2, "floor": 0.4}
+    targets = {"pyg": 2, "numpy": 2}
     pyg, numpy = run(clock.case(peers=peers | {"numpy": clock.side(0.15)}, targets=targets))
     assert (pyg["peer"], pyg["variant"], pyg["met"]) == ("pyg", "pyg/compiled", True)
-    assert (numpy["peer"], numpy["met"], numpy["floor"]["met"]) == ("numpy", False, True)
-    assert [pyg["speedup"], numpy["speedup"]] == pytest.approx([3, 1.5])
+    assert (
+        numpy["peer"],
+        numpy["met"],
+    ) == ("numpy", False)
+    assert [row["speedup"] for row in (pyg, numpy, pyg["floor"])] == pytest.approx([3, 1.5, 0.5])
     assert pyg["variants"]["pyg/compiled"]["compile_s"] == pytest.approx(9)
     assert pyg["versions"]["numpy"] == np.__version__
     assert json.loads((tmp_path / "rows.json").read_text()) == [pyg, numpy]

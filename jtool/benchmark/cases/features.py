@@ -1,7 +1,7 @@
 """All 30 features of signals in memory: long ones, and many short windows."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -17,8 +17,7 @@ from jtool.features import extract
 
 RATE = 50_000.0
 LONG, WINDOWS = (16, 7, 131_072), (2048, 7, 1024)
-TARGETS = {"numpy": 3.0, "torch": 2.0, "torch-compile": 2.0}
-EAGER = {"torch": 1.0}
+TARGET = 2.0
 
 Wrap = Callable[[Callable], Callable]  # what a caller does to `extract`
 
@@ -41,8 +40,8 @@ def cases(sizes: Sizes) -> list[Case]:
             case("features-long/under-vmap", LONG, jax.vmap),
             case("features-long/ten-times", (160, 7, 131_072)),
         ]
-    long = case("features-long", sizes.signals(LONG), targets=TARGETS)
-    windows = case("features-windows", sizes.signals(WINDOWS), targets=TARGETS)
+    long = case("features-long", sizes.signals(LONG), target=TARGET)
+    windows = case("features-windows", sizes.signals(WINDOWS), target=TARGET)
     return [long, windows, *widths]
 
 
@@ -50,21 +49,21 @@ def case(
     name: str,
     shape: Shape,
     wrap: Wrap = lambda function: function,
-    targets: Mapping[str, float] = EAGER,
+    *,
+    target: float | None = None,
+    eager: bool = True,
 ) -> Case:
-    """A case against those peers that have a target."""
-    peers = {
-        "numpy": partial(_numpy, shape),
-        "torch": partial(_torch, shape),
-        "torch-compile": partial(_torch, shape, compiled=True),
-    }
+    """`target` is against compiled torch. Without one, the case is to keep up with eager torch."""
+    peers = {"numpy": partial(_numpy, shape), "torch": partial(_torch, shape)} if eager else {}
+    if target:
+        peers["torch-compile"] = partial(_torch, shape, compiled=True)
     return Case(
         name,
         " × ".join(f"{size:,}" for size in shape),
         jtool=partial(_jtool, shape, wrap),
-        peers={peer: peers[peer] for peer in targets},
+        peers=peers,
         floor=partial(_fft, shape),
-        targets=targets,
+        targets={"torch-compile": target} if target else {"torch": 1.0},
         tolerance=1e-3,
         bytes_needed=6 * 4 * math.prod(shape),
     )

@@ -30,7 +30,7 @@ def case(name: str, shape: Shape, target: float) -> Case:
         jtool=partial(_jtool, shape),
         peers={"torch-compile": partial(_torch, shape)},
         targets={"torch-compile": target},
-        tolerance={"usual": 1e-2, "slopes": 1e-2},
+        tolerance={"usual": 1e-3, "slopes": 1e-2},
         outliers=0.02,  # one feature's slope is unbounded where the centroid nears a frequency
         bytes_needed=16 * 4 * math.prod(shape),
     )

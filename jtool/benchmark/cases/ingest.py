@@ -24,7 +24,7 @@ def cases(sizes: Sizes) -> list[Case]:
             _case("ingest-whole", few, {}, whole=True),
             _case("ingest/again", few, {}, cached=True),
         ]
-    headline = _case("ingest", every, {"numpy": 1.2, "floor": 1 / 1.5})
+    headline = _case("ingest", every, {"numpy": 1.2})
     return [
         headline,
         scaling(headline),

@@ -17,7 +17,7 @@ def cases(sizes: Sizes) -> list[Case]:
     found = []
     for number, shape in enumerate(drawn(), 1):
         found += [
-            features.case(f"shapes/features-{number:02}", shape, targets={"torch-compile": TARGET}),
+            features.case(f"shapes/features-{number:02}", shape, target=TARGET, eager=False),
             gradient.case(f"shapes/gradient-{number:02}", shape, TARGET),
         ]
     return [replace(case, floor=None, budget_s=1.5, by_default=False) for case in found]

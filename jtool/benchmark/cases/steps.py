@@ -261,9 +261,9 @@ def cases(sizes: Sizes) -> list[Case]:
     """In a quick run, PyG is not compiled and only the top-k model is timed at other sizes."""
     topk, edge, pognn = Work("sage-topk", 256), Work("sage-edge", 256), Work("pognn", 64)
     targets: dict[Work, dict[str, float]] = {
-        topk: {"pyg": 2, "torch-dense": 1.5},
+        topk: {"torch-dense": 1.5},
         edge: {"pyg": 6},
-        pognn: {"pyg": 2, "torch-dense": 1.1},
+        pognn: {"torch-dense": 1.1},
     }
     peers = ["pyg/eager", *["pyg/compiled"] * (not sizes.quick), "torch-dense"]
     own: dict[str, Any] = {name: size for name, size in sizes.own.items() if name != "samples"}

@@ -1,6 +1,7 @@
 """The features in PyTorch, eager or compiled."""
 
 import math
+import warnings
 from collections.abc import Callable
 from functools import cache
 
@@ -11,6 +12,8 @@ from jtool.benchmark.peers.features_formulas import describe
 BLOCK = 2**20  # samples; on a CPU, blocks spare the allocator and the cache
 LONG_ROWS, LONG_BLOCK = 32, 2**22  # each FFT is planned anew, which compiled code gains by sharing
 TINY = 1e-30  # keeps the gradient of a square root finite at 0
+
+warnings.filterwarnings("ignore", "Torchinductor does not support code generation for complex")
 
 
 def extractor(*, compiled: bool = False) -> Callable[[torch.Tensor, float], torch.Tensor]:

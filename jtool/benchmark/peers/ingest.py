@@ -30,9 +30,10 @@ def features(path: Path, whole: bool) -> Any:
     if whole:
         return extract(values, RATE)
     start, stop = cutting_section(values)
-    count, spare = divmod(stop - start, FRAME)
+    frame = min(FRAME, stop - start)
+    count, spare = divmod(stop - start, frame)
     start += spare // 2
-    frames = values[:, start : start + count * FRAME].reshape(len(values), count, FRAME)
+    frames = values[:, start : start + count * frame].reshape(len(values), count, frame)
     return extract(frames, RATE).mean(axis=1)
 
 
