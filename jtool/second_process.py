@@ -6,6 +6,7 @@ command starts one, since a library must not fork its caller. Without it the wor
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
@@ -65,6 +66,8 @@ def _begin() -> None:
         parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
+    # scikit-learn would spend a third of its import on pandas, and only arrays come here.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

@@ -26,6 +26,7 @@ class Scaling:
 def scaled(monkeypatch, tmp_path):
     """Calls a program that is new each time, as in another process, and tells if it was traced."""
     monkeypatch.setenv("JTOOL_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("JTOOL_KEEP_TRACES", "1")
 
     def call(factor, x=X, *, named=True):
         traced = []
@@ -77,3 +78,20 @@ def test_inside_a_callers_transformation_it_is_a_plain_function():
     recipe = Scaling(3.0, "three")
     assert jax.jit(lambda: square(recipe, X))().tolist() == [0, 3, 12]
     assert jax.vmap(jax.grad(lambda x: square(recipe, x)))(jnp.asarray(X)).tolist() == [0, 6, 12]
+
+
+def test_a_kept_programs_results_go_back_in_without_compiling_again(scaled):
+    halve, recipe, compiled = Program(lambda _, x: x / 2), Scaling(0.5, "half"), []
+
+    def listen(event, *_, **__):
+        compiled.append(event.endswith("backend_compile_duration"))
+
+    first = halve(recipe, X)
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        assert halve(recipe, first).tolist() == [0, 0.25, 0.5]
+        assert not any(compiled)
+        halve(recipe, X[:2])
+        assert any(compiled)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)

@@ -9,6 +9,7 @@ import math
 import os
 import re
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
@@ -38,8 +39,8 @@ def runs_here() -> bool:
 
 def options(effort: Effort) -> dict[str, Any]:
     """The `compiler_options` of `jax.jit` for that effort; none on other devices than a CPU."""
-    if jax.config.values.get("jax_disable_most_optimizations"):
-        effort = "least"
+    with suppress(AttributeError):  # a JAX without that setting
+        effort = "least" if jax.config.read("jax_disable_most_optimizations") else effort
     return _accepted(*_OPTIONS[effort].items()) if runs_here() else {}
 
 

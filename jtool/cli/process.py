@@ -18,10 +18,10 @@ _AHEAD = {"train": _TREES + _PLOTS, "compare": _PLOTS, "score": _TREES}
 @contextmanager
 def set_up_for(command: str) -> Iterator[None]:
     """Run `command` in the block. The benchmark's peers keep their libraries' own defaults."""
-    _keep_compiled_programs()
     if command == "benchmark":
         yield
         return
+    _keep_compiled_programs()
     gc.set_threshold(200_000)  # collecting while libraries load would take a fifth of their time
     sys.setswitchinterval(2e-4)  # or each short call into XLA waits 5 ms for a busy thread
     if command in _AHEAD:
@@ -38,4 +38,5 @@ def _keep_compiled_programs() -> None:
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_dir("programs")))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+    os.environ.setdefault("JTOOL_KEEP_TRACES", "1")
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

@@ -2,19 +2,21 @@
 
 import threading
 from collections.abc import Callable
-from functools import partial, update_wrapper
+from functools import cache, partial, update_wrapper
 from typing import Any
 
 import jax
 from jax.extend.core import get_opaque_trace_state
+from jax.sharding import SingleDeviceSharding
 from jax.stages import Lowered
 
 from jtool._cpu.compiling import Effort, options
-from jtool.programs.traces import traced_once
+from jtool.programs import traces
 
-__all__ = ["Effort", "Program"]
+__all__ = ["TRACING", "Effort", "Program"]
 
-_TRACING = threading.Lock()  # a second thread then finds the first one's trace
+# Python runs one trace at a time anyway. In turns, the first is compiling while the second traces.
+TRACING = threading.RLock()
 
 with jax.core.eval_context():
     _OUTSIDE_ANY_TRACE = get_opaque_trace_state()
@@ -38,34 +40,36 @@ class Program:
         donate: tuple[int, ...] = (),
         effort: Callable[[Any], Effort] = _own_effort,
     ) -> None:
-        def kept(recipe: Any, *arrays: Any) -> Any:
-            work = partial(function, recipe)
-            if (identity := getattr(recipe, "identity", None)) is None:
-                return work(*arrays)
-            return traced_once(
-                f"{function.__module__}.{function.__name__} {identity}", work, *arrays
-            )
+        def traced(recipe: Any, *arrays: Any) -> Any:
+            work, identity = partial(function, recipe), getattr(recipe, "identity", None)
+            with TRACING:
+                if identity is None or not traces.are_kept():
+                    return work(*arrays)
+                name = f"{function.__module__}.{function.__name__} {identity}"
+                return traces.traced_once(name, work, *arrays)
 
-        kept.__name__ = function.__name__
-        self._effort = effort
-        self.plain = jax.jit(function, static_argnums=0)
-        self._jit = partial(jax.jit, kept, static_argnums=0, donate_argnums=donate)
-        self._jitted: dict[tuple[Any, ...], Any] = {}
+        @cache
+        def jit(placed: bool, *chosen: tuple[str, Any]) -> Any:
+            # A kept program's results are bound to their device. So must its first inputs be, or
+            # the second call would compile again.
+            place: Any = {"in_shardings": SingleDeviceSharding(jax.devices()[0])} if placed else {}
+            given: Any = {"donate_argnums": donate, "compiler_options": dict(chosen)}
+            return jax.jit(traced, static_argnums=0, **given, **place)
+
+        traced.__name__ = function.__name__
+        self._jit, self._effort, self._plain = jit, effort, jax.jit(function, static_argnums=0)
         update_wrapper(self, function)
 
     def __call__(self, recipe: Any, *arrays: Any) -> Any:
         if get_opaque_trace_state() != _OUTSIDE_ANY_TRACE:
-            return self.plain(recipe, *arrays)
+            return self._plain(recipe, *arrays)
         return self.jitted(recipe)(recipe, *arrays)
 
     def jitted(self, recipe: Any) -> Callable[..., Any]:
         """What a call outside any trace goes to. Fetching it once spares a loop the choice."""
-        chosen = options(self._effort(recipe))
-        if (key := tuple(chosen.items())) not in self._jitted:
-            self._jitted[key] = self._jit(compiler_options=chosen)
-        return self._jitted[key]
+        return self._jit(traces.are_kept(), *options(self._effort(recipe)).items())
 
     def lower(self, recipe: Any, *arrays: Any) -> Lowered:
         """The program for arrays like these, to be compiled ahead of its first call."""
-        with _TRACING:
-            return self._jit().lower(recipe, *arrays)
+        with TRACING:
+            return self._jit(traces.are_kept()).lower(recipe, *arrays)

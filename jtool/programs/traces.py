@@ -1,6 +1,7 @@
 """Traced programs on disk. JAX keeps compiled ones, but must trace a function again to find them.
 
-They are kept only where JAX's own cache is on, as it is under the `jtool` command.
+They are kept if `JTOOL_KEEP_TRACES` is 1, as it is under the `jtool` command. A program that
+imports jtool could have replaced parts of it, which no file's name would tell.
 """
 
 import hashlib
@@ -21,18 +22,26 @@ from jtool.provenance import jtool_code
 MOST_FILES = 1000  # of some ten kilobytes each; the oldest go first
 
 
+def are_kept() -> bool:
+    """Not with several devices, since an export is tied to their number."""
+    return os.environ.get("JTOOL_KEEP_TRACES") == "1" and jax.device_count() == 1
+
+
 def traced_once(name: str, function: Callable[..., Any], *arrays: Any) -> Any:
     """`function(*arrays)` inside a trace. `name` must change with all else that it depends on.
 
     It takes and gives arrays in dicts, lists, tuples and named tuples.
     """
-    config = jax.config.values
-    is_on = config["jax_enable_compilation_cache"] and config["jax_compilation_cache_dir"]
-    if not is_on or jax.device_count() > 1:  # an export is tied to its devices
-        return function(*arrays)
     leaves, structure = jax.tree.flatten(arrays)
     switch = os.environ.get("JTOOL_CPU_TRICKS")
-    facts = name, structure, [*map(jax.typeof, leaves)], jax.default_backend(), switch, config
+    facts = (
+        name,
+        structure,
+        [*map(jax.typeof, leaves)],
+        jax.default_backend(),
+        switch,
+        jax.config.values,
+    )
     path = cache_dir("traces") / hashlib.sha256(f"{_code()}{facts}".encode()).hexdigest()
     if (found := _read(path)) is None:
         results = []

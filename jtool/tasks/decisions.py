@@ -10,6 +10,7 @@ import polars as pl
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.tasks.inference import predict_table
 from jtool.tasks.protocol import Task
+from jtool.threads import side_by_side
 
 _PROBED_CUTS, _MEDIAN_CUTS = 48, 4096
 
@@ -63,14 +64,13 @@ def sensor_influence(
     some = training.values[:: -(-len(training.cuts) // _MEDIAN_CUTS)]
     median = np.ma.median(np.ma.masked_invalid(some), axis=0).filled(np.nan)
 
-    def predicted(values: np.ndarray) -> np.ndarray:
-        return predict_table(task, model, dataset, replace(probed, values=values))[
-            column
-        ].to_numpy()
+    def predicted(sensor: int | None) -> np.ndarray:
+        values = probed.values.copy()
+        if sensor is not None:
+            values[:, sensor] = median[sensor]
+        frame = predict_table(task, model, dataset, replace(probed, values=values))
+        return frame[column].to_numpy()
 
-    usual, influence = predicted(probed.values), {}
-    for number, sensor in enumerate(task.sensors):
-        held = probed.values.copy()
-        held[:, number] = median[number]
-        influence[sensor] = float(np.sqrt(np.mean((predicted(held) - usual) ** 2)))
-    return influence
+    usual, *held = side_by_side(predicted, [None, *range(len(task.sensors))])
+    changes = np.sqrt(np.mean((np.array(held) - usual) ** 2, axis=1))
+    return dict(zip(task.sensors, changes.tolist(), strict=True))

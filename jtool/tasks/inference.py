@@ -90,12 +90,15 @@ def screen_cuts(table: FeatureTable, typical: Any, references: References | None
 
 
 def _follow(task: Task, model: Any, cuts: Iterable[CutInput], program: Program) -> list[Prediction]:
-    """The predictions for one tool's cuts, or blocks of them, in order."""
+    """The predictions for one tool's cuts, or blocks of them, in order.
+
+    No call waits for the last, unless the cuts' raw windows would pile up.
+    """
     state, update, rows = task.initial_state(), program.jitted(task), []
     for cut in cuts:
         state, prediction = update(task, model, state, cut)
-        rows.append({name: np.asarray(value) for name, value in prediction.items()})
-    return rows
+        rows.append(jax.device_get(prediction) if task.needs_windows else prediction)
+    return [{name: np.asarray(value) for name, value in row.items()} for row in rows]
 
 
 def predict_table(

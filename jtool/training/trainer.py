@@ -18,7 +18,7 @@ from jax.stages import Compiled
 
 from jtool._cpu.compiling import compiled
 from jtool.cores import usable_cores
-from jtool.programs import Effort, Program
+from jtool.programs import TRACING, Effort, Program
 from jtool.threads import in_background
 from jtool.training import runs
 from jtool.training.batches import Rows
@@ -64,11 +64,12 @@ class Trainer:
         """Fresh states, for blocks of steps like these."""
         (data, rows), first = blocks[0], self.groups[0]
         step = jax.tree.map(lambda a: a[0, 0], rows)
-        lowered = _initialise.lower(self._recipe, self._keys[first], data, step)
-        initialise = in_background(compiled, lowered, "least")
-        if jax.local_device_count() == 1:  # else only the states tell where they are
-            for block in blocks:
-                self._program(lowered.out_info, block[0], runs.of_runs(block[1], first), settings)
+        with TRACING:  # the steps take longest to compile, so no other thread's trace comes between
+            lowered = _initialise.lower(self._recipe, self._keys[first], data, step)
+            initialise = in_background(compiled, lowered, "least")
+            # With several devices, only the states themselves tell where they are.
+            for own_data, own_rows in blocks if jax.local_device_count() == 1 else ():
+                self._program(lowered.out_info, own_data, runs.of_runs(own_rows, first), settings)
         return [initialise.result()(self._keys[group], data, step) for group in self.groups]
 
     def advance(
