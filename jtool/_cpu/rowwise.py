@@ -47,7 +47,15 @@ def _plain_gradient(rows: Array, _values: Array, cotangent: Array, *, function: 
 
 def _values_type(rows: Any, *, function: Rowwise) -> Any:
     dtype = jnp.dtype(jnp.float64 if rows.dtype == jnp.float64 else jnp.float32)
-    return rows.update(shape=(function.values, rows.shape[0]), dtype=dtype, weak_type=False)
+    sharding = rows.sharding.update(spec=jax.P(None, rows.sharding.spec[0]))
+    shape = function.values, rows.shape[0]
+    return rows.update(shape=shape, dtype=dtype, weak_type=False, sharding=sharding)
+
+
+def _has_blocks(rows: Array) -> bool:
+    """Whether there is a known number of samples, and no device is known to hold just some."""
+    is_spread = any(jax.typeof(rows).sharding.spec)
+    return not (is_spread or any(map(jax.export.is_symbolic_dim, rows.shape))) and rows.size > 0
 
 
 def _primitive(
@@ -57,7 +65,7 @@ def _primitive(
     primitive = Primitive(name)
 
     def on_cpu(*arrays: Array, function: Rowwise) -> Array:
-        if fast and not any(map(jax.export.is_symbolic_dim, arrays[0].shape)) and arrays[0].size:
+        if fast and _has_blocks(arrays[0]):
             with jax.named_scope(SCOPE):
                 return getattr(function, fast)(*arrays)
         return plain(*arrays, function=function)
