@@ -37,9 +37,8 @@ def moments_by_blocks(moments: Callable[..., T], rows: Array, part: Part | None 
     def of_block(block: Array, keep: Keep) -> T:
         return moments(block, **_steps(dft, keep))
 
-    if (
-        rows.size < SMALL and not part
-    ):  # in a branch, XLA does not share the operations out, at a loss
+    if rows.size < SMALL and not part:
+        # Outside a branch, XLA would share each small operation among the cores, at a loss.
         return unfused(jax.jit(lambda: map_blocks(of_block, rows, **blocks)))
     return map_blocks(of_block, rows, part=part, **blocks)
 

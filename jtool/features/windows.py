@@ -69,9 +69,7 @@ def _fast(rows: Array) -> Array:
 
 def _gradient(rows: Array, values: Array, by_values: Array) -> Array:
     def by_moments(parts: list[Array]) -> list[Array]:
-        pull_back = jax.vjp(lambda parts: describe(Moments.of_stack(parts), rows.shape[1]), parts)[
-            1
-        ]
+        _, pull_back = jax.vjp(lambda m: describe(Moments.of_stack(m), rows.shape[1]), parts)
         (through_features,) = pull_back(by_values[: len(NAMES)].T)
         return [a + b for a, b in zip(through_features, by_values[len(NAMES) :], strict=True)]
 

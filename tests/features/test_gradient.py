@@ -53,10 +53,10 @@ def test_float32_blocks_on_several_cores_keep_the_accuracy(monkeypatch, rows, le
     assert_rows_close(found, expected, 1e-2)
 
 
-def test_narrow_floats_and_empty_batches_get_gradients_like_themselves():
+def test_narrow_floats_single_samples_and_empty_batches_get_gradients_like_themselves():
     slope = jax.jit(jax.grad(lambda x: features(x).sum()))
-    for x in (jax.ShapeDtypeStruct((3, 16), jnp.bfloat16), jax.ShapeDtypeStruct((0, 16), "f4")):
-        assert slope.lower(x).out_info.dtype == x.dtype
+    for shape, dtype in [((3, 1), jnp.bfloat16), ((0, 16), jnp.float32)]:
+        assert slope.lower(jax.ShapeDtypeStruct(shape, dtype)).out_info.dtype == dtype
 
 
 def test_an_export_and_its_gradient_serve_any_number_of_signals_on_any_device():
