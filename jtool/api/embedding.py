@@ -150,10 +150,7 @@ class Model:
         after, prediction = inference.step(self._task, self._model, before, cut)
         if "masked" in prediction:
             prediction["masked"] = _as_bits(prediction["masked"])
-        # Where the caller has enabled float64, a `scan` still needs its carry to keep its type.
-        pairs = zip(jax.tree.leaves(after), self._initial, strict=True)
-        kept = (new if new.dtype == old.dtype else new.astype(old.dtype) for new, old in pairs)
-        return (cut.number, *kept), prediction
+        return (cut.number, *jax.tree.leaves(after)), prediction
 
     def _rate_for(self, shape: tuple[int, ...]) -> float:
         """The sample rate, once it is known that the run takes signals of this shape."""
@@ -191,7 +188,7 @@ def symbolic_length(task: Task) -> object:
 def _as_bits(masked: jax.Array) -> jax.Array:
     """One number, whose last bit stands for all sensors from the 32nd on."""
     bits = np.uint32(1) << np.arange(len(masked), dtype=np.uint32).clip(max=31)
-    return jnp.bitwise_or.reduce(masked * bits)
+    return masked.__array_namespace__().bitwise_or.reduce(masked * bits)
 
 
 def _number(xp: Any, state: State, given: ArrayLike | None) -> Any:

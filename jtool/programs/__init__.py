@@ -13,13 +13,18 @@ from jax.stages import Lowered
 from jtool._cpu.compiling import Effort, options
 from jtool.programs import traces
 
-__all__ = ["TRACING", "Effort", "Program"]
+__all__ = ["TRACING", "Effort", "Program", "is_tracing"]
 
 # Python runs one trace at a time anyway. In turns, the first is compiling while the second traces.
 TRACING = threading.RLock()
 
 with jax.core.eval_context():
     _OUTSIDE_ANY_TRACE = get_opaque_trace_state()
+
+
+def is_tracing() -> bool:
+    """Whether the caller is inside a `jit`, `vmap`, `grad` or the like."""
+    return get_opaque_trace_state() != _OUTSIDE_ANY_TRACE
 
 
 def _own_effort(recipe: Any) -> Effort:
@@ -61,7 +66,7 @@ class Program:
         update_wrapper(self, function)
 
     def __call__(self, recipe: Any, *arrays: Any) -> Any:
-        if get_opaque_trace_state() != _OUTSIDE_ANY_TRACE:
+        if is_tracing():
             return self._plain(recipe, *arrays)
         return self.jitted(recipe)(recipe, *arrays)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,10 +13,11 @@ import optax
 from jtool.config.schema import Config, States
 from jtool.graphs import DenseGraphs, dense_graphs
 from jtool.graphs.pog import Thresholds, fit_thresholds, pog_adjacency
+from jtool.programs import Program
 from jtool.sampling import SAMPLERS, Oversampler
 from jtool.tasks import networks
 from jtool.tasks.job import Job, Trained
-from jtool.tasks.protocol import Watch
+from jtool.tasks.protocol import Setting, Watch
 from jtool.tasks.residence import resident
 from jtool.tasks.sequences import Encoding, Sequences, encoded
 from jtool.training.batches import Rows, generators
@@ -93,13 +93,12 @@ def train_classifiers(
     spec, config, samples = sequences.spec, sequences.spec.config, sequences.samples
     members = config.model.members
     some = np.unique(np.linspace(0, len(samples) - 1, _GRAPH_SAMPLES).astype(int))
-    inputs = jax.jit(encoded)(samples[np.resize(some, _GRAPH_SAMPLES)], sequences.encoding)
-    thresholds = fit_thresholds(
-        inputs, quantiles=config.graph.quantiles, shrinkage=config.graph.shrinkage
-    )
+    probed = samples[np.resize(some, _GRAPH_SAMPLES)]
+    thresholds, weights = _graphs(Setting(config), probed, sequences.encoding)
     fitted: Any = {"encoding": sequences.encoding, "thresholds": jax.device_get(thresholds)}
     shared = jax.device_put(fitted | {"gains": networks.gain_directions(sequences.summary)})
-    kept = resident(samples, len(seeds) * members, _working_bytes(config, inputs.shape))
+    shape = jax.eval_shape(encoded, probed, sequences.encoding).shape
+    kept = resident(samples, len(seeds) * members, _working_bytes(config, shape))
 
     balanced, reports = zip(*(_balanced(sequences, seed) for seed in seeds), strict=True)
     run_rows = [rows for rows in balanced for _ in range(members)]
@@ -123,7 +122,7 @@ def train_classifiers(
     start, callback = networks.inherited(job, run_seeds), networks.scoring(watch, models)
     objective = StateObjective(config)
     fit = networks.train(job, objective, blocks, run_seeds, start=start, callback=callback)
-    weights = np.asarray(_mean_weights(config, inputs, fitted["thresholds"]))[: len(some)]
+    weights = np.asarray(weights)[: len(some)]
     graphs = {
         name: weights[chosen].mean(0).round(4).tolist()
         for number, name in enumerate(config.state.classes)
@@ -196,6 +195,10 @@ def _streamed(shared: Any, samples: Any, block: Rows) -> Iterator[tuple[Any, Row
         yield data, rows | {"first": first, "second": second}
 
 
-@partial(jax.jit, static_argnums=0)
-def _mean_weights(config: Config, x: jax.Array, thresholds: Thresholds) -> jax.Array:
-    return pog_sequences(config, x, thresholds).weights.reshape(*x.shape[:3], -1).mean(1)
+@Program
+def _graphs(setting: Setting, samples: Any, encoding: Encoding) -> tuple[Thresholds, jax.Array]:
+    """The thresholds that fit the samples, and each sample's mean edge weights under them."""
+    graph, x = setting.config.graph, encoded(samples, encoding)
+    thresholds = fit_thresholds(x, quantiles=graph.quantiles, shrinkage=graph.shrinkage)
+    weights = pog_sequences(setting.config, x, thresholds).weights
+    return thresholds, weights.reshape(*x.shape[:3], -1).mean(1)

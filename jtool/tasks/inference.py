@@ -10,33 +10,37 @@ import jax
 import numpy as np
 import polars as pl
 
+from jtool import _cpu
+from jtool._cpu.compiling import runs_here
+from jtool._cpu.loops import scan_first
 from jtool.data.dataset import Dataset, FeatureTable
 from jtool.data.extraction import read_ahead
 from jtool.data.quality.references import References
 from jtool.data.quality.screening import Screened, screen, screen_table
 from jtool.estimators.scaling import is_unfamiliar
 from jtool.features.framing import steady
-from jtool.programs import Effort, Program
+from jtool.programs import Effort, Program, is_tracing
 from jtool.tasks import known
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.protocol import CutInput, Prediction, Quality, Scores, Task
 from jtool.training.batches import to_bucket
 
 FLAGS = (None, "unfamiliar", "corrupt", "masked")
-_SCANNED = 64  # cuts in one call
+_BLOCK = 32  # cuts in one call, which alone takes as long as a small model's cut
 _screen = jax.jit(screen, static_argnums=3)
 
 
 def step(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Prediction]:
     """The tool's state after `cut`, and the prediction for it. Its "flag" indexes `FLAGS`.
 
-    Features in NumPy are screened on the host, which needs no compiling.
+    NumPy features outside a trace take the very path of `predict_table`, to the same digits.
     """
-    if isinstance(cut.features, np.ndarray):
-        found = screen(cut.features[None], *_judges(model), task.features)
-    else:
+    if is_tracing() or not isinstance(cut.features, np.ndarray):
         found = _screen(cut.features[None], model.typical, model.references, task.features)
-    return _update(task, model, state, cut._replace(features=_row(found, 0)))
+        return _update(task, model, state, cut._replace(features=_row(found, 0)))
+    cut = cut._replace(features=_row(screen(cut.features[None], *_judges(model), task.features), 0))
+    state, block = _exactly(task, model, state, _repeated(cut, _block_size(task)), np.int32(1))
+    return state, {name: np.asarray(column)[0] for name, column in block.items()}
 
 
 @Program
@@ -47,9 +51,23 @@ def _update(task: Task, model: Any, state: Any, cut: CutInput) -> tuple[Any, Pre
     if model.references is None:
         named, unfamiliar = {}, is_unfamiliar(model.scaler, features, task.config.features.scaling)
     quality = Quality(~corrupt, unfamiliar, masked)
-    state, prediction = task.update(model, state, cut._replace(features=features), quality)
+    after, prediction = task.update(model, state, cut._replace(features=features), quality)
     flag = jax.numpy.select([corrupt, unfamiliar, masked.any()], [2, 1, 3], 0)
-    return state, prediction | {"flag": flag} | named
+    return _typed(task, after), prediction | {"flag": flag} | named
+
+
+def _typed(task: Task, state: Any) -> Any:
+    """`state` in the types of a new tool's, which a loop needs even where float64 is enabled."""
+    return jax.tree.map(lambda a, new: jax.numpy.asarray(a, new.dtype), state, task.initial_state())
+
+
+def _updates(
+    task: Task, model: Any, state: Any, cuts: CutInput, count: jax.Array
+) -> tuple[Any, Prediction]:
+    """`_update` for a block of cuts. Past the first `count`, only a CPU's state stays right."""
+    update = partial(_update, task, model)
+    first = partial(scan_first, update, count=count)
+    return _cpu.choose(first, partial(jax.lax.scan, update), _typed(task, state), cuts)
 
 
 def _scan_effort(task: Any) -> Effort:
@@ -57,9 +75,16 @@ def _scan_effort(task: Any) -> Effort:
     return "some" if task.effort == "least" and task.config.model.has_network else task.effort
 
 
-@partial(Program, effort=_scan_effort)
-def _scan(task: Task, model: Any, state: Any, cuts: CutInput) -> tuple[Any, Prediction]:
-    return jax.lax.scan(partial(_update, task, model), state, cuts)
+_exactly, _quickly = Program(_updates), Program(_updates, effort=_scan_effort)
+
+
+def _block_size(task: Task) -> int:
+    """Of the program that serves single cuts too. Only a CPU skips the rest of a block."""
+    return _BLOCK if runs_here() and not task.needs_windows else 1
+
+
+def _repeated(cut: CutInput, times: int) -> CutInput:
+    return jax.tree.map(lambda a: np.broadcast_to(a, (times, *np.shape(a))), cut)
 
 
 def _judges(model: Any) -> tuple[Any, Any]:
@@ -89,18 +114,6 @@ def screen_cuts(table: FeatureTable, typical: Any, references: References | None
     return found
 
 
-def _follow(task: Task, model: Any, cuts: Iterable[CutInput], program: Program) -> list[Prediction]:
-    """The predictions for one tool's cuts, or blocks of them, in order.
-
-    No call waits for the last, unless the cuts' raw windows would pile up.
-    """
-    state, update, rows = task.initial_state(), program.jitted(task), []
-    for cut in cuts:
-        state, prediction = update(task, model, state, cut)
-        rows.append(jax.device_get(prediction) if task.needs_windows else prediction)
-    return [{name: np.asarray(value) for name, value in row.items()} for row in rows]
-
-
 def predict_table(
     task: Task,
     model: Any,
@@ -112,27 +125,34 @@ def predict_table(
 ) -> pl.DataFrame:
     """A row for each row of `table`, whose sensors and features must be in the task's order.
 
-    With `scanned`, many cuts take one call: quicker, and the same up to rounding. `screened`
+    `scanned` is quicker when it is repeated, and the same up to rounding. `screened`
     is what `screen_cuts` gives for the table, if that is at hand.
     """
     recordings = {(cut.tool, cut.number): cut for cut in dataset.cuts}
     model, scanned = jax.device_put(model), scanned and not task.needs_windows
     screened = screened or screen_cuts(table, *_judges(model))
 
+    size = _BLOCK if scanned else _block_size(task)
+    update = (_quickly if scanned else _exactly).jitted(task)
+
     def predicted(tool: str, rows: np.ndarray) -> Prediction:
-        numbers, values, count = table.cuts[rows].astype(np.int32), _row(screened, rows), len(rows)
-        cuts = CutInput(numbers, values, **known.of_cuts(task, dataset, tool, numbers))
-        places: np.ndarray = np.arange(count)
-        if scanned:
-            places = np.pad(places, (0, -count % _SCANNED)).reshape(-1, _SCANNED)
-        each: Iterable[CutInput] = (_row(cuts, place) for place in places)
+        numbers, count = table.cuts[rows].astype(np.int32), len(rows)
+        cuts = CutInput(
+            numbers, _row(screened, rows), **known.of_cuts(task, dataset, tool, numbers)
+        )
+        places = np.pad(np.arange(count), (0, -count % size)).reshape(-1, size)
+        blocks: Iterable[CutInput] = (_row(cuts, place) for place in places)
         if task.needs_windows:
             read = read_ahead([recordings[tool, number] for number in numbers])
-            signals = (recording.ordered(task.sensors) for recording in read)
-            each = (cut_input(task, *c[:2], own) for c, own in zip(each, signals, strict=True))
-        found = _follow(task, model, each, _scan if scanned else _update)
-        join: Any = np.concatenate if scanned else np.array
-        return {name: join([part[name] for part in found])[:count] for name in found[0]}
+            blocks = (
+                _repeated(cut_input(task, *_row(cuts[:2], i), signals.ordered(task.sensors)), 1)
+                for i, signals in enumerate(read)
+            )
+        state, found = task.initial_state(), []
+        for left, block in zip(range(count, 0, -size), blocks, strict=True):
+            state, prediction = update(task, model, state, block, np.int32(min(left, size)))
+            found.append(jax.tree.map(np.asarray, prediction))
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *found)
 
     tools = [predicted(tool, rows) for tool, rows in rows_by_tool(table.tools).items()]
     columns = {name: np.concatenate([tool[name] for tool in tools]) for name in tools[0]}
