@@ -145,8 +145,8 @@ def predict_table(
         if task.needs_windows:
             read = read_ahead([recordings[tool, number] for number in numbers])
             blocks = (
-                _repeated(cut_input(task, *_row(cuts[:2], i), signals.ordered(task.sensors)), 1)
-                for i, signals in enumerate(read)
+                _repeated(cut_input(task, numbers[i], _row(cuts.features, i), signals), 1)
+                for i, signals in enumerate(one.ordered(task.sensors) for one in read)
             )
         state, found = task.initial_state(), []
         for left, block in zip(range(count, 0, -size), blocks, strict=True):
