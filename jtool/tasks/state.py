@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import polars as pl
 
+from jtool import _cpu
 from jtool.data.dataset import Dataset, Facts, FeatureTable
 from jtool.data.labels import STATES, state_labels
 from jtool.errors import JtoolError
@@ -116,10 +117,14 @@ class State(Setting):
             of = partial(classifier.probabilities, self.config, model.network)
 
             def add(i: jax.Array, total: jax.Array) -> jax.Array:
-                return total + of(cut.samples[i][None])[0]
+                return total + jnp.where(i < cut.filled, of(cut.samples[i][None])[0], 0)
 
             if self.needs_windows:
-                chances = jax.lax.fori_loop(0, cut.filled, add, 0 * chances) / cut.filled
+                # A CPU skips the padding. A GPU would wait for the host in each round of that loop.
+                count = _cpu.choose(
+                    partial(jnp.int32, cut.filled), partial(jnp.int32, cut.samples.shape[0])
+                )
+                chances = jax.lax.fori_loop(0, count, add, 0 * chances) / cut.filled
             else:
                 chances = of(recent)[0]
         if model.trees is None:
