@@ -9,6 +9,7 @@ from jtool._cpu.switch import SCOPE
 # Operations that only name or regroup memory. Any other takes at least one launch.
 _FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all"}
 _CALLEES = r"(?:body|to_apply|(?:true|false|branch)_computations?)=(\{[^}]*\}|%[\w.-]+)"
+_CHOOSERS = (" in choose", " in Rowwise.__call__")  # the plain forms pass through these too
 UNKNOWN = "an unknown line"
 
 
@@ -78,7 +79,7 @@ def _operation(line: str, sources: dict[str, str]) -> Operation:
     rounds = int(count[1]) if count else None if kind == "while" else 1
     frame = re.search(r"stack_frame_id=(\d+)", line)
     source = sources[frame[1]] if frame else UNKNOWN  # an export keeps names, but no lines
-    is_trick = SCOPE in line or ("jtool/_cpu/" in source and not source.endswith(" in choose"))
+    is_trick = SCOPE in line or ("jtool/_cpu/" in source and not source.endswith(_CHOOSERS))
     is_rounded = kind == "dot" and " = f32[" in line and "{highest,highest}" not in line
     return Operation(kind, callees, rounds, is_trick and kind not in _FREE, is_rounded, source)
 
