@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -11,13 +11,12 @@ from jtool.api.arguments import DataLike, DataOptions, PathLike, dataset_at, new
 from jtool.config.loading import load_config
 from jtool.data import simulator
 from jtool.data.extraction import extract_table
+from jtool.data.faults import name_faults
+from jtool.data.inspection import Inspection, inspect_dataset
 from jtool.data.io.tables import table_frame, write_frame
 from jtool.data.quality.account import tell_reading
 from jtool.errors import JtoolError
 from jtool.features.settings import FRAME
-
-if TYPE_CHECKING:
-    from jtool.data.inspection import Inspection
 
 
 def feature_table(
@@ -59,8 +58,6 @@ def feature_table(
         target = target if cluster.is_first() else None
     else:
         table = extract_table(dataset, **keywords)
-    from jtool.data.faults import name_faults  # it loads JAX, for which reading must not wait
-
     name_faults(dataset, table)
     frame = table_frame(table)
     if target is not None:
@@ -74,7 +71,7 @@ def inspect(
     *,
     replace: bool = False,
     **options: Unpack[DataOptions],
-) -> "Inspection":
+) -> Inspection:
     """The tools, labels and faults at `path`, which may also be a `jtool.dataset`.
 
     `plot` is a new `.png`, `.svg` or `.pdf` file.
@@ -82,8 +79,6 @@ def inspect(
     >>> inspect("my-tools").tools[0].cuts
     6
     """
-    from jtool.data.inspection import inspect_dataset
-
     target = None if plot is None else new_file(plot, replace=replace)
     dataset = dataset_at(path, strict=False, **options)
     found = inspect_dataset(dataset)

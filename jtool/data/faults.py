@@ -1,6 +1,7 @@
 """Finding a data set's faults, for every command. The checks are in `jtool.data.quality`."""
 
 from collections import Counter
+from contextlib import closing
 from itertools import compress
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from jtool import features
 from jtool.console import log, progress
 from jtool.data.cache import CutFeatures
-from jtool.data.dataset import Cut, Dataset, FeatureTable
+from jtool.data.dataset import Cut, Dataset, FeatureTable, Signals
 from jtool.data.extraction import table_of
 from jtool.data.names import same_names, spelling_key
 from jtool.data.quality.account import doubts, wear_findings
@@ -22,6 +23,7 @@ from jtool.data.quality.screening import (
 )
 from jtool.data.quality.signal_faults import signal_findings
 from jtool.data.quality.table_faults import at_row, feature_findings, gap_findings
+from jtool.data.streaming import attempt_cuts
 from jtool.errors import JtoolError
 
 _HANDLING = {
@@ -129,17 +131,20 @@ def _read_all(dataset: Dataset) -> tuple[dict[Cut, CutFeatures], list[Finding]]:
     """The cuts that can be read and have the commonest sensors, and all faults of the signals."""
     rate = dataset.facts.sample_rate_hz or 1.0  # it scales features, and so changes no finding
     rows, findings = {}, []
-    with progress("Inspecting", len(dataset.cuts)) as advance:
-        for cut in dataset.cuts:
-            try:
-                signals = cut.read()
-                values = features.of_cut(signals.values, rate)
-            except JtoolError as error:
-                findings.append(Finding("unreadable", cut.tool, cut.number, None, str(error)))
+
+    def look_at(place: int, signals: Signals) -> tuple[CutFeatures, list[Finding]]:
+        values = features.of_cut(signals.values, rate)
+        row = CutFeatures(signals.sensors, values, signals.values.shape[1], 0)
+        return row, list(signal_findings(dataset.cuts[place], signals))
+
+    results = attempt_cuts(look_at, dataset.cuts)
+    with progress("Inspecting", len(dataset.cuts)) as advance, closing(results):
+        for cut, result in zip(dataset.cuts, results, strict=True):
+            if isinstance(result, JtoolError):
+                findings.append(Finding("unreadable", cut.tool, cut.number, None, str(result)))
             else:
-                rows[cut] = CutFeatures(signals.sensors, values, signals.values.shape[1], 0)
-                findings += signal_findings(cut, signals)
-                del signals
+                rows[cut] = result[0]
+                findings += result[1]
             advance(1)
     keys = {row.sensors: frozenset(map(spelling_key, row.sensors)) for row in rows.values()}
     counts = Counter(keys[row.sensors] for row in rows.values())

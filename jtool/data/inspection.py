@@ -46,7 +46,7 @@ class Inspection:
 
 
 def inspect_dataset(dataset: Dataset) -> Inspection:
-    """Summarise a data set and find its faults. One cut is in memory at a time.
+    """Summarise a data set and find its faults. Its cuts are read in bounded memory.
 
     Open it with `strict=False`, so that a bad wear file is a finding too.
 

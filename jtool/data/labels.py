@@ -173,7 +173,7 @@ def require_wear_limit(dataset: Dataset) -> float:
 
 def _later(mm: np.ndarray, steps: int) -> np.ndarray:
     """The measurement `steps` after each, or NaN where there is none."""
-    padded = np.pad(mm.astype(float), abs(steps), constant_values=np.nan)
+    padded = np.concatenate([none := np.full(abs(steps), np.nan), mm, none])
     return padded[abs(steps) + steps :][: len(mm)]
 
 

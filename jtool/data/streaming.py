@@ -7,10 +7,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
+from typing import TypeVar, cast
+
+import numpy as np
 
 from jtool.cores import usable_cores
 from jtool.data.dataset import Cut, Signals
+from jtool.errors import JtoolError
 
 AHEAD_BYTES = 2**28  # of signals that wait for their turn, and again of those being worked on,
 _AHEAD_CUTS = 64  # and the most cuts that wait,
@@ -73,6 +76,36 @@ def map_cuts(work: Callable[[int, Signals], T], cuts: Sequence[Cut]) -> Generato
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def attempt_cuts(
+    work: Callable[[int, Signals], T], cuts: Sequence[Cut]
+) -> Generator[T | JtoolError, None, None]:
+    """`map_cuts`, with the error in the place of a cut that cannot be read or worked on."""
+    attempts = [_Attempt(cut) for cut in cuts]
+
+    def attempted(place: int, signals: Signals) -> T | JtoolError:
+        try:
+            return attempts[place].error or work(place, signals)
+        except JtoolError as error:
+            return JtoolError(str(error))
+
+    return map_cuts(attempted, cast(Sequence[Cut], attempts))
+
+
+class _Attempt:
+    """A cut that reads as empty if it is unreadable."""
+
+    def __init__(self, cut: Cut) -> None:
+        self._cut, self.stored_bytes = cut, getattr(cut, "stored_bytes", int)
+        self.error: JtoolError | None = None
+
+    def read(self) -> Signals:
+        try:
+            return self._cut.read()
+        except JtoolError as error:
+            self.error = JtoolError(str(error))  # without the traceback, which holds the text
+            return Signals((), np.empty((0, 0), np.float32))
 
 
 def _shares() -> int:

@@ -7,7 +7,6 @@ its size stands out, although a new tool's force may be as small.
 import warnings
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 MOST = 256  # cuts that are kept
@@ -48,8 +47,7 @@ def differences(references: References, values: Any) -> Any:
 
     own, theirs = sizes(values), sizes(references.values).transpose(0, 2, 1)
     weight = (references.weight[None] * ~xp.isnan(values)).transpose(1, 0, 2)
-    with jax.default_matmul_precision("highest"):
-        crossed = weight @ theirs**2 - 2 * (weight * own) @ theirs
+    crossed = _product(xp, weight, theirs**2) - _product(xp, 2 * (weight * own), theirs)
     return xp.maximum((weight * own**2).sum(-1, keepdims=True) + crossed, 0).transpose(1, 2, 0)
 
 
@@ -67,6 +65,11 @@ def expected(references: References, squared: Any, usable: Any) -> Any:
     cost = xp.where(usable[:, None], squared, 0).sum(-1)
     least = cost.min(1, keepdims=True)
     weights = xp.exp(2 * (least - cost) / (least + 1e-3))
-    with jax.default_matmul_precision("highest"):
-        flat = weights / weights.sum(1, keepdims=True) @ references.values.reshape(MOST, -1)
+    shares = weights / weights.sum(1, keepdims=True)
+    flat = _product(xp, shares, references.values.reshape(MOST, -1))
     return flat.reshape(-1, *references.unit.shape)
+
+
+def _product(xp: Any, a: Any, b: Any) -> Any:
+    """`a @ b` in full precision, which JAX on a GPU has only if it is asked."""
+    return a @ b if xp is np else xp.matmul(a, b, precision="highest")
