@@ -39,7 +39,7 @@ class SageEncoder(nn.Module):
         for i in (1, 2):
             conv = SageConv(self.width, self.l2_normalize, self.product_dtype, name=f"conv{i}")
             norm = MaskedBatchNorm(self.momentum, name=f"norm{i}")
-            x = nn.relu(norm(conv(dense, deferred=train), dense.real, train=train))
+            x = nn.relu(norm(conv(dense), dense.real, train=train))
             dense = self._pool(dense.replace(nodes=x), f"pool{i}")
             readouts.append(mean_readout(dense))
         return readouts[0] + readouts[1]

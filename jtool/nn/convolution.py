@@ -9,12 +9,10 @@ from jaxtyping import Array, Float
 from jtool import _cpu
 from jtool._cpu.products import eigenspaces
 from jtool.graphs import DenseGraphs, SharedAdjacency
-from jtool.nn.linear import Affine, uniform
+from jtool.nn.linear import uniform
 from jtool.nn.products import mix, project
 
 NARROW = 64  # outputs, up to which the neighbours' mean takes as long as its product
-
-_WIDENING = 16  # outputs per input, from which their statistics are cheaper to get from the inputs
 
 
 class SageConv(nn.Module):
@@ -22,7 +20,6 @@ class SageConv(nn.Module):
 
     `mean` is the mean of a node's incoming neighbours, or 0 without any. Unlike in PyG's
     `SAGEConv`, edge weights count in it. `l2_normalize` scales each output to length 1.
-    With `deferred`, a layer of few inputs gives an `Affine`, which `MaskedBatchNorm` takes too.
 
     >>> import jax
     >>> from jtool.graphs import dense_graphs
@@ -36,9 +33,7 @@ class SageConv(nn.Module):
     product_dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(
-        self, graphs: DenseGraphs, *, deferred: bool = False
-    ) -> Float[Array, "graph node features"] | Affine:
+    def __call__(self, graphs: DenseGraphs) -> Float[Array, "graph node features"]:
         x, inputs = graphs.nodes, graphs.nodes.shape[-1]
         root = self.param("root", uniform, (inputs, self.features), inputs)
         neighbour = self.param("neighbour", uniform, (inputs, self.features), inputs)
@@ -47,16 +42,11 @@ class SageConv(nn.Module):
         narrow = 2 * inputs < self.features and not self.l2_normalize  # too cheap to be rounded
         dtype = jnp.float32 if narrow else self.product_dtype
 
-        def factors() -> tuple[Array, Array]:
+        def plain() -> Array:
             degree = graphs.weights.sum(-1, keepdims=True)
             mean = mix(graphs.weights / jnp.where(degree > 0, degree, 1), x)
-            return jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
-
-        if deferred and narrow and _WIDENING * inputs <= self.features:
-            return Affine(*factors(), bias)
-
-        def plain() -> Array:
-            return bias[None, None] + project(*factors(), dtype, graphs.node_mask)
+            both, kernel = jnp.dstack([x, mean]), jnp.vstack([root, neighbour])
+            return bias[None, None] + project(both, kernel, dtype, graphs.node_mask)
 
         def by_total() -> Array:  # the same where the neighbours are all nodes but the own one
             first, *others = jnp.unstack(x[:, :, None], axis=1)

@@ -1,7 +1,5 @@
 """A dense layer, and the initialisation that PyTorch gives nearly every parameter."""
 
-from typing import NamedTuple
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -15,14 +13,6 @@ def uniform(key: Array, shape: tuple[int, ...], fan_in: float) -> Array:
     """Uniform values within ±1/√fan_in."""
     bound = fan_in**-0.5
     return jax.random.uniform(key, shape, jnp.float32, -bound, bound)
-
-
-class Affine(NamedTuple):
-    """The nodes `inputs @ kernel + bias`, before that product is taken."""
-
-    inputs: Float[Array, "graph node inputs"]
-    kernel: Float[Array, "inputs feature"]
-    bias: Float[Array, " feature"]
 
 
 class Linear(nn.Module):
