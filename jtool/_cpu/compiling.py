@@ -50,7 +50,7 @@ def compiled(lowered: Lowered, effort: Effort = "full") -> Compiled:
     With larger arrays the pieces would waste memory, and XLA would log a warning for each.
     """
     text = lowered.as_text()
-    fits = runs_here() and 2 * _largest_bytes(text) <= PIECE_BYTES
+    fits = runs_here() and 1.5 * _largest_bytes(text) <= PIECE_BYTES
     chosen = options(effort) | (_accepted((IN_PIECES, PIECE_BYTES)) if fits else {})
     with _turns.setdefault(hash(text), threading.Lock()):
         return lowered.compile(chosen)
