@@ -2,6 +2,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 # A fresh cache of compiled programs, which the test workers and their subprocesses share.
@@ -11,6 +12,10 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # no TF32 in comparisons
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # tests spend their time compiling
+if os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] == "1":
+    # XLA's older code generator takes half the time. Later versions refuse the flag.
+    older = " --xla_cpu_use_fusion_emitters=false" * version("jaxlib").startswith("0.10.")
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_parallel_codegen_split_count=1" + older)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave torch room on a GPU
 
 import pytest

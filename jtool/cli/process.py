@@ -24,8 +24,7 @@ def set_up_for(command: str) -> Iterator[None]:
     _keep_compiled_programs()
     gc.set_threshold(200_000)  # collecting while libraries load would take a fifth of their time
     sys.setswitchinterval(2e-4)  # or each short call into XLA waits 5 ms for a busy thread
-    if command in _AHEAD:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on XLA's cores
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on XLA's cores
     try:
         with second_process.started(_AHEAD[command]) if command in _AHEAD else nullcontext():
             yield

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="tricks n
 
 
 def test_the_switch_changes_no_result_in_the_optimised_build():
-    environment = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}
+    environment = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "0", "XLA_FLAGS": ""}
     command = [sys.executable, "-m", "tests.cpu.optimised"]
     subprocess.run(command, env=environment, cwd=Path(__file__).parents[2], check=True)
 

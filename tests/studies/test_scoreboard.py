@@ -113,9 +113,9 @@ def test_a_failed_run_leaves_its_task_without_scores(toy, tmp_path, monkeypatch)
 def test_few_labels_and_measurements_in_groups(toy, tmp_path, monkeypatch):
     seen = []
 
-    def predict(self, model, usual=Experiment.predict):
+    def predict(self, model, usual=Experiment.predict, **options):
         seen.append((self.split, list(self.job.dataset.wear), list(self.dataset.measured)))
-        return usual(self, model)
+        return usual(self, model, **options)
 
     monkeypatch.setattr(Experiment, "predict", predict)
     monkeypatch.setattr(scoreboard, "_MOST_ALONE", 3)
