@@ -66,11 +66,15 @@ def _begin() -> None:
         parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
-    # scikit-learn would spend a third of its import on pandas, and only arrays come here.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _load(name: str) -> None:
-    import_module(name)
+    """scikit-learn would spend a third of its import on pandas, but only arrays come here."""
+    is_barred = sys.modules.setdefault("pandas", None) is None  # type: ignore[arg-type]
+    try:
+        import_module(name)
+    finally:
+        if is_barred:
+            del sys.modules["pandas"]

@@ -41,7 +41,7 @@ def options(effort: Effort) -> dict[str, Any]:
     """The `compiler_options` of `jax.jit` for that effort; none on other devices than a CPU."""
     with suppress(AttributeError):  # a JAX without that setting
         effort = "least" if jax.config.read("jax_disable_most_optimizations") else effort
-    return _accepted(*_OPTIONS[effort].items()) if runs_here() else {}
+    return accepted(*_OPTIONS[effort].items()) if runs_here() else {}
 
 
 def compiled(lowered: Lowered, effort: Effort = "full") -> Compiled:
@@ -51,19 +51,19 @@ def compiled(lowered: Lowered, effort: Effort = "full") -> Compiled:
     """
     text = lowered.as_text()
     fits = runs_here() and 1.5 * _largest_bytes(text) <= PIECE_BYTES
-    chosen = options(effort) | (_accepted((IN_PIECES, PIECE_BYTES)) if fits else {})
+    chosen = options(effort) | (accepted((IN_PIECES, PIECE_BYTES)) if fits else {})
     with _turns.setdefault(hash(text), threading.Lock()):
         return lowered.compile(chosen)
 
 
 @cache
-def _accepted(*wanted: tuple[str, Any]) -> dict[str, Any]:
+def accepted(*wanted: tuple[str, Any]) -> dict[str, Any]:
     """Those of the options that this XLA knows. Each of them is only about speed."""
     try:
         if wanted:
             jax.jit(lambda: ()).lower().compile(dict(wanted))
     except Exception:  # whatever a later XLA raises
-        return dict(one for one in wanted if len(wanted) > 1 and _accepted(one))
+        return dict(one for one in wanted if len(wanted) > 1 and accepted(one))
     return dict(wanted)
 
 

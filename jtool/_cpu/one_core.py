@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 
-from jtool._cpu.compiling import _accepted, runs_here
+from jtool._cpu.compiling import accepted, runs_here
 
 _OPTIONS = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
@@ -28,4 +28,4 @@ def on_one_core(fast: Callable[..., Any], plain: Callable[..., Any]) -> Callable
 
 @cache
 def _jitted(function: Callable[..., Any]) -> Callable[..., Any]:
-    return jax.jit(function, compiler_options=_accepted(*_OPTIONS.items()))
+    return jax.jit(function, compiler_options=accepted(*_OPTIONS.items()))

@@ -18,14 +18,15 @@ from jax import Array
 from jtool._cpu.lanes import MOST_LANES
 from jtool._cpu.switch import allowed
 from jtool.cores import usable_cores
+from jtool.tracing import is_tracing
 
 _PART = 2**20  # samples; for fewer, starting a thread's work costs much of what it saves
 _MOST = 32  # programs that XLA runs at once on a device
 
 
-def threads_for(x: Any, *others: Any) -> int:
+def threads_for(x: Any) -> int:
     """How many threads `x[..., sample]` is worth: 1, unless it is data on one CPU device."""
-    if not isinstance(x, np.ndarray | Array) or any(_is_traced(a) for a in (x, *others)):
+    if not isinstance(x, np.ndarray | Array) or is_tracing():
         return 1
     threads = min(x.size // _PART, math.prod(x.shape[:-1]), _MOST)
     if threads > MOST_LANES:
@@ -48,10 +49,6 @@ def in_parts(part: Callable[[int, int], Array], threads: int, count: int) -> np.
     own = part(0, size)
     others = _pool().map(lambda first: np.asarray(part(first, size)), range(size, count, size))
     return np.concatenate([own, *others])[:count]
-
-
-def _is_traced(value: Any) -> bool:
-    return isinstance(value, jax.core.Tracer)
 
 
 @cache

@@ -28,7 +28,7 @@ def extract(x: ArrayLike, sample_rate: ArrayLike) -> Array:
     >>> extract(jnp.ones((7, 1024)), sample_rate=50_000).shape
     (7, 30)
     """
-    if (threads := threads_for(x, sample_rate)) > 1 and not jnp.ndim(sample_rate):
+    if (threads := threads_for(x)) > 1 and not jnp.ndim(sample_rate):
         return _by_threads(jnp.asarray(x), np.asarray(sample_rate, np.float32), threads)
     return _extract(x, sample_rate)
 

@@ -6,25 +6,17 @@ from functools import cache, partial, update_wrapper
 from typing import Any
 
 import jax
-from jax.extend.core import get_opaque_trace_state
 from jax.sharding import SingleDeviceSharding
 from jax.stages import Lowered
 
 from jtool._cpu.compiling import Effort, options
 from jtool.programs import traces
+from jtool.tracing import is_tracing
 
-__all__ = ["TRACING", "Effort", "Program", "is_tracing"]
+__all__ = ["TRACING", "Effort", "Program"]
 
 # Python runs one trace at a time anyway. In turns, the first is compiling while the second traces.
 TRACING = threading.RLock()
-
-with jax.core.eval_context():
-    _OUTSIDE_ANY_TRACE = get_opaque_trace_state()
-
-
-def is_tracing() -> bool:
-    """Whether the caller is inside a `jit`, `vmap`, `grad` or the like."""
-    return get_opaque_trace_state() != _OUTSIDE_ANY_TRACE
 
 
 def _own_effort(recipe: Any) -> Effort:

@@ -1,7 +1,7 @@
 """Training the network that tells wear state from a sequence of sensor graphs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -91,7 +91,7 @@ def train_classifiers(
 ) -> list[Trained]:
     """A model per seed, which is a `Classifier`."""
     spec, config, samples = sequences.spec, sequences.spec.config, sequences.samples
-    members = config.model.members
+    job, members = replace(job, spec=spec), config.model.members  # with its sizes resolved
     some = np.unique(np.linspace(0, len(samples) - 1, _GRAPH_SAMPLES).astype(int))
     probed = samples[np.resize(some, _GRAPH_SAMPLES)]
     thresholds, weights = _graphs(Setting(config), probed, sequences.encoding)

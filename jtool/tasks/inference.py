@@ -19,10 +19,11 @@ from jtool.data.quality.references import References
 from jtool.data.quality.screening import Screened, screen, screen_table
 from jtool.estimators.scaling import is_unfamiliar
 from jtool.features.framing import steady
-from jtool.programs import Effort, Program, is_tracing
+from jtool.programs import Effort, Program
 from jtool.tasks import known
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.protocol import CutInput, Prediction, Quality, Scores, Task
+from jtool.tracing import is_tracing
 from jtool.training.batches import to_bucket
 
 FLAGS = (None, "unfamiliar", "corrupt", "masked")

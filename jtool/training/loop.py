@@ -78,10 +78,10 @@ def train(
     trainer, first = Trainer(recipe, seeds), blocks(0)
     states = trainer.start(first if isinstance(first, list) else [*islice(first, 1)], values[0])
     if start is not None:
-        variables = started(joined([state.variables for state in states]), start)
-        parts = (of_runs(variables, group) for group in trainer.groups)
+        variables = started(joined(jax.device_get([state.variables for state in states])), start)
+        parts = (jax.tree.map(_own_copy, of_runs(variables, group)) for group in trainer.groups)
         states = [s.with_variables(own) for s, own in zip(states, parts, strict=True)]
-    best = [jax.tree.map(jnp.copy, state.variables) for state in states] if keep_best else None
+    best = [jax.tree.map(_own_copy, state.variables) for state in states] if keep_best else None
     history: History = {"loss": []}
     if checkpoint is not None:
         (states, best), history = checkpoint.restore((states, best), history)
@@ -123,6 +123,11 @@ def train(
     variables = joined(jax.device_get(best or [state.variables for state in states]))
     typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
     return Fit(variables, {key: np.array(values) for key, values in history.items()}, typical)
+
+
+def _own_copy(array: Any) -> jax.Array:
+    """A copy that a program may overwrite. `jnp.copy` would compile for each shape."""
+    return jax.device_put(np.array(array))
 
 
 def _record(history: History, told: Mapping[str, Any]) -> None:

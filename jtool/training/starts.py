@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
@@ -41,5 +40,5 @@ def started(fresh: Variables, start: Variables) -> Variables:
                 f"the starting value of {'/'.join(path)} has the shape {np.shape(given)}, "
                 f"but the model has {has}"
             )
-        own[path] = jax.device_put(np.array(np.broadcast_to(given, shape), own[path].dtype))
+        own[path] = np.array(np.broadcast_to(given, shape), own[path].dtype)
     return unflatten_dict(own)

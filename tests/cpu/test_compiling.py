@@ -39,7 +39,7 @@ def test_an_option_that_xla_refuses_costs_only_speed(monkeypatch):
         lowered(1024).compile({compiling.IN_PIECES: 1})
     assert compiling.compiled(lowered(1024))(jnp.float32(1)) == 8
     known = "xla_backend_optimization_level", 0
-    assert compiling._accepted(known, ("xla_no_such_option", 1)) == dict([known])
+    assert compiling.accepted(known, ("xla_no_such_option", 1)) == dict([known])
 
 
 def test_other_devices_get_no_option(monkeypatch):

@@ -28,4 +28,4 @@ def test_only_large_data_gets_threads():
     x = np.zeros((9, 1000), np.float32)
     assert [threads.threads_for(a) for a in (x, x[:4], x[:, :10], x[0], [1.0])] == [6, 1, 1, 1, 1]
     assert jax.jit(threads.threads_for)(x) == 1
-    assert jax.jit(lambda rate: threads.threads_for(x, rate))(1.0) == 1
+    assert jax.jit(lambda: threads.threads_for(x))() == 1  # a constant in a trace

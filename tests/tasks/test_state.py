@@ -29,7 +29,8 @@ def run(folder, settings):
 @pytest.mark.parametrize("kind", ["network", "ridge", "trees", "svm"])
 def test_every_model_beats_the_majority_class(toy, kind):
     predictions, scores = run(
-        toy, {"model.kind": kind, "model.classic_tools": 0, "train.epochs": 8}
+        toy,
+        {"model.kind": kind, "model.classic_tools": 0, "model.width": "window", "train.epochs": 8},
     )
     assert scores["macro_f1"] > run(toy, {"model.kind": "no-sensor"})[1]["macro_f1"] + 0.3
     np.testing.assert_allclose(predictions.select("^p_.*$").sum_horizontal(), 1, atol=1e-5)
