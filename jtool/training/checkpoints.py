@@ -51,9 +51,13 @@ class Checkpoint:
         state = jax.device_put(jax.tree.unflatten(jax.tree.structure(state), leaves))
         return state, {name: list(values) for name, values in tree["history"].items()}
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= INTERVAL_S
+
     def offer(self, state: Any, history: History) -> None:
         """Save, if the last save is long enough ago. If that fails, the last save remains."""
-        if time.monotonic() - self._saved_at < INTERVAL_S:
+        if not self.is_due:
             return
         tree = {f"state{i}": leaf for i, leaf in enumerate(jax.tree.leaves(state))}
         tree["history"] = {name: np.array(values) for name, values in history.items()}

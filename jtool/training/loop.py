@@ -79,12 +79,17 @@ def train(
     states = trainer.start(first if isinstance(first, list) else [*islice(first, 1)], values[0])
     if start is not None:
         variables = started(joined(jax.device_get([state.variables for state in states])), start)
-        parts = (jax.tree.map(_own_copy, of_runs(variables, group)) for group in trainer.groups)
+        parts = _split(variables, trainer.groups)
         states = [s.with_variables(own) for s, own in zip(states, parts, strict=True)]
     best = [jax.tree.map(_own_copy, state.variables) for state in states] if keep_best else None
     history: History = {"loss": []}
     if checkpoint is not None:
-        (states, best), history = checkpoint.restore((states, best), history)
+        saved, history = checkpoint.restore((states[0], best and best[0]), history)
+        if history["loss"]:
+            states, best = (
+                _split(saved[0], trainer.groups),
+                best and _split(saved[1], trainer.groups),
+            )
     losses, seconds = history["loss"], []
     with progress(name, len(schedule)) as advance:
         advance(len(losses))
@@ -117,12 +122,19 @@ def train(
                 Epoch(epoch + 1, losses[-1], joined([state.variables for state in states]))
             )
             _record(history, told or {})
-            if checkpoint is not None:
-                checkpoint.offer((states, best), history)
+            if checkpoint is not None and checkpoint.is_due:
+                # All runs as one, since other hardware may resume them in other groups.
+                checkpoint.offer((joined(states), best and joined(best)), history)
             advance(1)
     variables = joined(jax.device_get(best or [state.variables for state in states]))
     typical = float(np.median(seconds[1:] or seconds or [0]))  # the first epoch compiles
     return Fit(variables, {key: np.array(values) for key, values in history.items()}, typical)
+
+
+def _split(tree: Any, groups: Sequence[slice]) -> list[Any]:
+    """The inverse of `joined`."""
+    on_host = jax.device_get(tree)
+    return [jax.tree.map(_own_copy, of_runs(on_host, group)) for group in groups]
 
 
 def _own_copy(array: Any) -> jax.Array:

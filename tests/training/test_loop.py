@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 
 import flax.linen as nn
 import jax
@@ -8,7 +9,7 @@ import optax
 import pytest
 
 from jtool.errors import JtoolError
-from jtool.training import checkpoints, loop
+from jtool.training import checkpoints, loop, runs
 from jtool.training.batches import in_batches, shuffled
 from jtool.training.trainer import Recipe
 
@@ -41,8 +42,8 @@ def fit(rates, seeds=(0, 1), **options):
         orders = [shuffled(np.arange(20), 20, np.random.default_rng([s, epoch])) for s in seeds]
         return [(DATA, rows) for rows in in_batches([{"index": o} for o in orders], 8, pad=True)]
 
-    schedule, runs = [{"learning_rate": rate} for rate in rates], [[seed] for seed in seeds]
-    return loop.train(Recipe(Squares(), ADAM), blocks, schedule, runs, name="Fit", **options)
+    schedule, own = [{"learning_rate": rate} for rate in rates], [[seed] for seed in seeds]
+    return loop.train(Recipe(Squares(), ADAM), blocks, schedule, own, name="Fit", **options)
 
 
 def kernels(result):
@@ -85,6 +86,17 @@ def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatc
     resumed, unbroken = fit([0.1] * 4, **options), fit([0.1] * 4, keep_best=True)
     assert len(epochs) == 3 + 2
     jax.tree.map(np.testing.assert_array_equal, resumed[:2], unbroken[:2])
+
+
+@pytest.mark.parametrize("threads", [(True, False), (False, True)])
+def test_a_training_goes_on_where_its_runs_are_grouped_otherwise(tmp_path, monkeypatch, threads):
+    monkeypatch.setattr(checkpoints, "INTERVAL_S", 0)
+    options = {"keep_best": True, "checkpoint": checkpoints.Checkpoint(tmp_path)}
+    for epochs, on_threads in zip((2, 4), threads, strict=True):
+        monkeypatch.setattr(runs, "on_threads", partial(bool, on_threads))
+        resumed = fit([0.1] * epochs, **options)
+    unbroken = fit([0.1] * 4, keep_best=True)
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-4), resumed[:2], unbroken[:2])
 
 
 def test_a_loss_that_is_not_finite_stops_the_run():
