@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 from jtool.cores import usable_cores
@@ -56,3 +57,9 @@ def in_background(function: Callable[..., T], *arguments: Any) -> Future[T]:
     future = pool.submit(function, *arguments)
     pool.shutdown(wait=False)
     return future
+
+
+@cache
+def shared_pool() -> ThreadPoolExecutor:
+    """A thread for each core, for calls into XLA from any caller. No work in it may wait for it."""
+    return ThreadPoolExecutor(usable_cores(), "jtool")

@@ -6,7 +6,6 @@ are reused.
 """
 
 import math
-import os
 import re
 import threading
 from contextlib import suppress
@@ -15,6 +14,8 @@ from typing import Any, Literal
 
 import jax
 from jax.stages import Compiled, Lowered
+
+from jtool._cpu.switch import allowed
 
 # "least" compiles four to six times as fast as "full", and runs up to three times as long.
 # "some" compiles in under half the time, and runs about a tenth longer.
@@ -34,7 +35,7 @@ _turns: dict[int, threading.Lock] = {}  # so that a second thread finds the firs
 
 def runs_here() -> bool:
     """Whether this process runs its programs on a CPU, with the tricks on. Never ask in a trace."""
-    return os.environ.get("JTOOL_CPU_TRICKS") != "0" and jax.default_backend() == "cpu"
+    return allowed() and jax.default_backend() == "cpu"
 
 
 def options(effort: Effort) -> dict[str, Any]:

@@ -7,8 +7,6 @@ only calls that are not being traced.
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import jax
@@ -18,6 +16,7 @@ from jax import Array
 from jtool._cpu.lanes import MOST_LANES
 from jtool._cpu.switch import allowed
 from jtool.cores import usable_cores
+from jtool.threads import shared_pool
 from jtool.tracing import is_tracing
 
 _PART = 2**20  # samples; for fewer, starting a thread's work costs much of what it saves
@@ -47,10 +46,7 @@ def in_parts(part: Callable[[int, int], Array], threads: int, count: int) -> np.
     """
     size = -(-count // threads)
     own = part(0, size)
-    others = _pool().map(lambda first: np.asarray(part(first, size)), range(size, count, size))
+    others = shared_pool().map(
+        lambda first: np.asarray(part(first, size)), range(size, count, size)
+    )
     return np.concatenate([own, *others])[:count]
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST, "jtool-rows")

@@ -77,8 +77,9 @@ def predict(
         table = table and table.take(np.isin(table.tools, chosen))
         dataset = replaced(dataset, cuts=cuts, table=table)
     table = run_features(spec, dataset)
-    name_run_faults(trained, dataset, table)
-    predictions = heeding_labels(predict_table(task_of(spec), model, dataset, table), dataset)
+    screened = name_run_faults(trained, dataset, table)
+    found = predict_table(task_of(spec), model, dataset, table, screened=screened)
+    predictions = heeding_labels(found, dataset)
     if target is not None:
         write_frame(predictions, target)
     return predictions

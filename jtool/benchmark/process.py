@@ -72,7 +72,7 @@ def process_side(
     return Side(run, read, lambda: peaks[-1], prepare)
 
 
-def usable_cores() -> list[int]:
+def processors() -> list[int]:
     """One processor of each core that this process may use. Empty where it cannot choose."""
     cores: dict[object, int] = {}
     for number in sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else ():
@@ -84,7 +84,7 @@ def usable_cores() -> list[int]:
 @contextlib.contextmanager
 def _confined(count: int) -> Iterator[None]:
     """Confine this thread, and so the processes that it starts."""
-    if len(cores := usable_cores()) < count:
+    if len(cores := processors()) < count:
         raise JtoolError(f"this case needs Linux, and {count} cores that the process may use")
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores[:count])
@@ -103,7 +103,7 @@ def scaling(case: Case) -> Case:
         peers={"one-core": partial(case.jtool, cores=1)},
         floor=None,
         targets={"one-core": 1.7},
-        by_default=len(usable_cores()) > 1,
+        by_default=len(processors()) > 1,
     )
 
 

@@ -13,8 +13,8 @@ import psutil
 
 from jtool.benchmark.case import Case
 from jtool.benchmark.device import uses_tf32
-from jtool.benchmark.peers import cores
 from jtool.benchmark.timing import Timing
+from jtool.cores import usable_cores
 
 Row = dict[str, Any]
 PACKAGES = (
@@ -85,7 +85,7 @@ def machine() -> Row:
     return {
         "hardware": {
             "cpu": model[1] if model else platform.machine(),
-            "cores": cores.count(),
+            "cores": usable_cores(),
             "memory_bytes": psutil.virtual_memory().total,
             "gpu": device.device_kind if device.platform == "gpu" else None,
             "tf32": uses_tf32(),

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from jtool.console import progress
+from jtool.cores import usable_cores
 from jtool.data import milling
 from jtool.data.dataset import Cut, Dataset, Facts, Signals, Wear
 from jtool.errors import JtoolError
@@ -91,7 +91,7 @@ def write_simulated(
             _write_wear(folder, tool, wear)
         with (
             progress("Simulating cuts", len(dataset.cuts)) as advance,
-            ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool,
+            ThreadPoolExecutor(min(usable_cores(), 8)) as pool,
         ):
             for _ in pool.map(partial(_write_cut, folder), dataset.cuts):
                 advance(1)

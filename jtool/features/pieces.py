@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
 from jtool.cores import usable_cores
+from jtool.threads import shared_pool
 
 T = TypeVar("T")
 
@@ -22,8 +21,8 @@ def of_each(work: Callable[[T], Any], pieces: Sequence[T]) -> list[np.ndarray]:
         with jax.default_device(device):
             return np.asarray(work(piece))
 
-    alone = len(pieces) == 1 or (cores := usable_cores()) == 1
-    return list(map(fetched, pieces) if alone else _threads(cores).map(fetched, pieces))
+    alone = len(pieces) == 1 or usable_cores() == 1
+    return list(map(fetched, pieces) if alone else shared_pool().map(fetched, pieces))
 
 
 def device_buffer(*shape: int) -> np.ndarray:
@@ -32,8 +31,3 @@ def device_buffer(*shape: int) -> np.ndarray:
     raw = np.empty(size + 16, np.float32)
     start = -raw.ctypes.data % 64 // raw.itemsize
     return raw[start : start + size].reshape(shape)
-
-
-@cache
-def _threads(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, "jtool-features")

@@ -61,11 +61,11 @@ class SageConv(nn.Module):
                 y += mix(out, project(mix(into, x), root + value * neighbour, dtype))
             return y
 
-        shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
-        spaces = eigenspaces(shared.matrix, x) if shared else []
         if graphs.is_complete and x.shape[1] > 1 and self.features <= NARROW:
             y = by_total()
         else:
+            shared = graphs.adjacency if isinstance(graphs.adjacency, SharedAdjacency) else None
+            spaces = eigenspaces(shared.matrix, x) if shared else []
             y = _cpu.choose(by_eigenspace, plain) if spaces else plain()
         if self.l2_normalize:
             y *= lax.rsqrt(jnp.maximum(jnp.sum(y * y, -1, keepdims=True), 1e-24))

@@ -16,6 +16,7 @@ from typing import Any
 
 import jax
 
+from jtool._cpu.switch import allowed
 from jtool.paths import atomic, cache_dir
 from jtool.provenance import jtool_code
 
@@ -33,15 +34,8 @@ def traced_once(name: str, function: Callable[..., Any], *arrays: Any) -> Any:
     It takes and gives arrays in dicts, lists, tuples and named tuples.
     """
     leaves, structure = jax.tree.flatten(arrays)
-    switch = os.environ.get("JTOOL_CPU_TRICKS")
-    facts = (
-        name,
-        structure,
-        [*map(jax.typeof, leaves)],
-        jax.default_backend(),
-        switch,
-        jax.config.values,
-    )
+    types = structure, [*map(jax.typeof, leaves)]
+    facts = name, types, jax.default_backend(), allowed(), jax.config.values
     path = cache_dir("traces") / hashlib.sha256(f"{_code()}{facts}".encode()).hexdigest()
     if (found := _read(path)) is None:
         results = []

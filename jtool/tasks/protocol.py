@@ -9,6 +9,7 @@ import polars as pl
 
 from jtool.config.schema import Config
 from jtool.data.dataset import Dataset, Facts, FeatureTable
+from jtool.nn.convolution import NARROW
 from jtool.programs import Effort
 from jtool.runs.folder import Condition
 from jtool.tasks.job import Job, Trained
@@ -62,14 +63,10 @@ class Setting:
     @property
     def effort(self) -> Effort:
         """What compiling a prediction may take. A small model's cuts take less than their calls."""
-        model, windows = self.config.model, self.config.state.input == "windows"
-        return (
-            "full"
-            if windows
-            else "some"
-            if model.has_network and int(model.width) > 64
-            else "least"
-        )
+        if self.config.state.input == "windows":
+            return "full"
+        model = self.config.model
+        return "some" if model.has_network and int(model.width) > NARROW else "least"
 
 
 def identity(config: Config, recipe: object) -> str | None:

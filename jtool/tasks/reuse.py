@@ -14,7 +14,7 @@ from jtool.data.extraction import extract_table
 from jtool.data.faults import name_faults
 from jtool.data.io.columns.rates import same_rate
 from jtool.data.names import find_names
-from jtool.data.quality.screening import screen_table
+from jtool.data.quality.screening import Screened
 from jtool.data.sensors import unchanged
 from jtool.errors import JtoolError
 from jtool.features.names import is_further
@@ -25,6 +25,7 @@ from jtool.tasks.blend import Blend
 from jtool.tasks.catalogue import task_of
 from jtool.tasks.examples import rows_by_tool
 from jtool.tasks.experiment import Experiment, Learned
+from jtool.tasks.inference import screen_cuts
 from jtool.tasks.job import Trained
 from jtool.tasks.known import name_unknown
 
@@ -125,10 +126,10 @@ def run_features(spec: Spec, dataset: Dataset) -> FeatureTable:
 
 def name_run_faults(
     trained: Trained, dataset: Dataset, table: FeatureTable, *, gaps: bool = True
-) -> None:
-    """Log what the run finds wrong with `table`, and what it is not told or does not use."""
+) -> Screened:
+    """Screen `table`, and log its faults and what the run is not told or does not use."""
     model, task = trained.model, task_of(trained.spec)
-    screened = screen_table(table, model.typical, model.references)
+    screened = screen_cuts(table, model.typical, model.references)
     name_faults(dataset, table, (model.typical, screened), gaps=gaps)
     name_unknown(task, dataset, table)
     takes = isinstance(model, Blend) and (model.outlook is not None or model.wander is not None)
@@ -137,6 +138,7 @@ def name_run_faults(
             "this run's estimates do not use measured wear: that takes a blend that has learned "
             "from measured tools"
         )
+    return screened
 
 
 def places(needed: tuple[str, ...], given: tuple[str, ...], kind: str, name: str) -> list[int]:

@@ -77,16 +77,16 @@ def calibrate(
     listed, choices = list(tools), np.array(decays)
     longest = max(len(true) for _, true in listed)
 
-    def side_by_side(*columns: np.ndarray, fill: float = 0) -> np.ndarray:
+    def by_cut(*columns: np.ndarray, fill: float = 0) -> np.ndarray:
         """`[cut, tool, 1]`, so that all tools take their next cut at once."""
         padded = [np.pad(a, (0, longest - len(a)), constant_values=fill) for a in columns]
         return np.stack(padded, 1)[..., None]
 
     state, each = init(), []
-    for cut in zip(*map(side_by_side, *(evidence for evidence, _ in listed)), strict=True):
+    for cut in zip(*map(by_cut, *(evidence for evidence, _ in listed)), strict=True):
         state, value = update(choices, state, Evidence(*cut))
         each.append(value)
-    true = side_by_side(*(true for _, true in listed), fill=np.nan)
+    true = by_cut(*(true for _, true in listed), fill=np.nan)
     values, truth = (a[np.isfinite(true[..., 0])] for a in (np.array(each), true))
     errors = np.abs(values - truth)
     best = int(errors.mean(0).argmin())

@@ -5,9 +5,8 @@ Both are compiled in the background from the moment that their shapes are known,
 
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Protocol, TypeAlias
 
 import flax.linen as nn
@@ -17,9 +16,8 @@ import optax
 from jax.stages import Compiled
 
 from jtool._cpu.compiling import compiled
-from jtool.cores import usable_cores
 from jtool.programs import TRACING, Effort, Program
-from jtool.threads import in_background
+from jtool.threads import in_background, shared_pool
 from jtool.training import runs
 from jtool.training.batches import Rows
 from jtool.training.steps import Batch, TrainState, init_state, make_step, scan_steps
@@ -88,7 +86,7 @@ class Trainer:
             state, loss = program(state, data, rows, settings)
             return state, loss.block_until_ready(), time.perf_counter() - began
 
-        after, losses, seconds = zip(*_cores().map(run, states, own), strict=True)
+        after, losses, seconds = zip(*shared_pool().map(run, states, own), strict=True)
         self.seconds += sum(seconds)
         return list(after), list(losses)
 
@@ -100,12 +98,6 @@ class Trainer:
             lowered = _advance.lower(self._recipe, *arguments)
             self._programs[key] = in_background(compiled, lowered, self._recipe.effort)
         return self._programs[key]
-
-
-@cache
-def _cores() -> ThreadPoolExecutor:
-    """The threads that all trainings share, so that a run has a core to itself."""
-    return ThreadPoolExecutor(usable_cores())
 
 
 @Program

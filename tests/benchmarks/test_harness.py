@@ -8,7 +8,7 @@ from jtool.benchmark import memory, timing
 from jtool.benchmark.case import Case, Side
 from jtool.benchmark.cases import select
 from jtool.benchmark.chart import draw_chart
-from jtool.benchmark.process import process_side, usable_cores
+from jtool.benchmark.process import process_side, processors
 from jtool.benchmark.runner import run_cases
 from jtool.benchmark.table import print_table
 from jtool.errors import JtoolError
@@ -203,7 +203,7 @@ def test_every_process_starts_with_the_same_caches(after, found):
 
 def test_a_process_runs_this_jtool_on_the_cores_given(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    if not (before := usable_cores()):
+    if not (before := processors()):
         pytest.skip("this system cannot confine a process")
     script = "import os, jtool\n"
     script += "print(jtool.__file__, len(os.sched_getaffinity(0)), file=open('f', 'w'))"
@@ -211,7 +211,7 @@ def test_a_process_runs_this_jtool_on_the_cores_given(monkeypatch):
     side.prepare()
     side.run()
     assert side.result() == f"{jtool.__file__} 1\n"
-    assert usable_cores() == before
+    assert processors() == before
 
 
 def test_a_failed_process_tells_why():

@@ -11,8 +11,8 @@ import numpy as np
 
 from jtool.benchmark.case import Case, Side
 from jtool.benchmark.device import on_gpu, synchronize, torch_device
-from jtool.benchmark.peers import cores
 from jtool.benchmark.sizes import Shape, Sizes
+from jtool.cores import usable_cores
 from jtool.features import extract
 
 RATE = 50_000.0
@@ -84,7 +84,7 @@ def _jtool(shape: Shape, wrap: Wrap) -> Side:
 def _numpy(shape: Shape) -> Side:
     from jtool.benchmark.peers import features_numpy
 
-    threads = ThreadPoolExecutor(cores.count())
+    threads = ThreadPoolExecutor(usable_cores())
     run = partial(features_numpy.extract, signals(shape), RATE, threads.map)
     return Side(run, run)
 

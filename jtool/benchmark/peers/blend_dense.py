@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from jtool.benchmark.peers import cores
 from jtool.benchmark.peers.blend_data import Config
 from jtool.benchmark.peers.blend_runs import Run, Trained, learning_rates
+from jtool.cores import usable_cores
 
 VIEWS = 3
 GROUP = 30  # runs
@@ -73,7 +74,7 @@ def start(
     """Start training. The function returned waits for the networks."""
     torch.set_num_threads(1)
     torch.optim.Adam([torch.zeros(1)])  # its first use imports much, which every worker inherits
-    size = len(runs) if device == "cuda" else min(GROUP, -(-len(runs) // cores.count()))
+    size = len(runs) if device == "cuda" else min(GROUP, -(-len(runs) // usable_cores()))
     losses = torch.compile(_losses, dynamic=False) if compiled else _losses
     groups = [runs[first : first + size] for first in range(0, len(runs), size)]
     wait = cores.start([partial(_train, config, device, losses, group) for group in groups])

@@ -1,24 +1,20 @@
 """Spreading a peer's work over the cores, in processes that inherit what has been imported."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any, TypeVar
+
+from jtool.cores import usable_cores
 
 T = TypeVar("T")
 
 _inherited: list[Callable[[], Any]] = []  # a worker's copy of the jobs, which are never pickled
 
 
-def count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def start(jobs: Sequence[Callable[[], T]], most: int | None = None) -> Callable[[], list[T]]:
     """Start the jobs, a process to a core. The function returned waits for their results."""
-    workers = min(count(), len(jobs), most or len(jobs))
+    workers = min(usable_cores(), len(jobs), most or len(jobs))
     pool = ProcessPoolExecutor(workers, get_context("fork"), _inherit, (jobs,))
     results = pool.map(_run, range(len(jobs)))
 

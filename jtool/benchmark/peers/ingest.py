@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from jtool.benchmark.peers import cores
+from jtool.cores import usable_cores
 
 RATE = 50_000
 FRAME = 1024
@@ -47,13 +47,13 @@ def parse(path: Path) -> int:
 def main(mode: str, folder: str, out: str) -> None:
     files = sorted(Path(folder).rglob("c_*.csv"))
     if mode == "parse":
-        with ThreadPoolExecutor(cores.count()) as threads:
+        with ThreadPoolExecutor(usable_cores()) as threads:
             sum(threads.map(parse, files))
         return
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when NumPy loads; the processes fill the cores
     import numpy as np
 
-    with ProcessPoolExecutor(cores.count(), get_context("fork")) as processes:
+    with ProcessPoolExecutor(usable_cores(), get_context("fork")) as processes:
         np.save(out, list(processes.map(partial(features, whole=mode == "whole"), files)))
 
 
