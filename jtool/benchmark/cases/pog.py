@@ -22,11 +22,11 @@ def cases(sizes: Sizes) -> list[Case]:
         _case("pog-graphs/256-points", (6400, 7, 256)),
         _case("pog-graphs/ten-times", (64_000, 7, 1024)),
     ]
-    headline = _case("pog-graphs", sizes.signals((6400, 7, 1024)), target=2)
+    headline = _case("pog-graphs", sizes.signals((6400, 7, 1024)), target=2, own=bool(sizes.own))
     return [headline, *(others[:1] if sizes.quick else others)]
 
 
-def _case(name: str, shape: Shape, target: float = 1) -> Case:
+def _case(name: str, shape: Shape, target: float = 1, *, own: bool = False) -> Case:
     @functools.cache
     def fitted() -> tuple[Thresholds, np.ndarray]:
         """Thresholds, and the windows in which rounding cannot move a pair across one."""
@@ -35,6 +35,7 @@ def _case(name: str, shape: Shape, target: float = 1) -> Case:
         for distance, limits in zip(sensor_distances(_windows(shape)), thresholds, strict=False):
             gaps = np.asarray(distance)[..., None] / np.asarray(limits) - (1 + TIE)
             clear &= np.abs(gaps).min((1, 2, 3)) > 1e-5
+        assert own or clear.mean() > 0.5
         return thresholds, clear if clear.any() else ~clear  # two sensors always tie
 
     def jtool() -> Side:
